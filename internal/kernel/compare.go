@@ -1,0 +1,65 @@
+package kernel
+
+// Range32 sets bit i of dst to v[i]-lo <= span. The subtraction wraps, so one
+// kernel serves signed and unsigned ranges, equality and their complements.
+func (s Set) Range32(dst []uint64, v []uint32, lo, span uint32) {
+	rangeGo(dst, v, lo, span)
+}
+
+// Range64 is Range32 for 64-bit values.
+func (s Set) Range64(dst []uint64, v []uint64, lo, span uint64) {
+	rangeGo(dst, v, lo, span)
+}
+
+// RangeFloat32 sets bit i of dst to lo <= v[i] && v[i] <= hi, false for NaN.
+func (s Set) RangeFloat32(dst []uint64, v []float32, lo, hi float32) {
+	rangeFloatGo(dst, v, lo, hi)
+}
+
+// RangeFloat64 is RangeFloat32 for 64-bit values.
+func (s Set) RangeFloat64(dst []uint64, v []float64, lo, hi float64) {
+	rangeFloatGo(dst, v, lo, hi)
+}
+
+// Max32 returns the greatest value, or 0 when there is none.
+func (s Set) Max32(v []uint32) uint32 {
+	return max32Go(v)
+}
+
+func rangeGo[T uint32 | uint64](dst []uint64, v []T, lo, span T) {
+	for w := 0; w*64 < len(v); w++ {
+		var word uint64
+		for i, e := range block(v, w) {
+			word |= bit(e-lo <= span) << (i & 63)
+		}
+		dst[w] = word
+	}
+}
+
+func rangeFloatGo[T float32 | float64](dst []uint64, v []T, lo, hi T) {
+	for w := 0; w*64 < len(v); w++ {
+		var word uint64
+		for i, e := range block(v, w) {
+			word |= bit(lo <= e) & bit(e <= hi) << (i & 63)
+		}
+		dst[w] = word
+	}
+}
+
+func max32Go(v []uint32) (most uint32) {
+	for _, e := range v {
+		most = max(most, e)
+	}
+	return most
+}
+
+// block returns the values that belong to word w of a bitmap.
+func block[T any](v []T, w int) []T { return v[w*64 : min(w*64+64, len(v))] }
+
+// bit compiles to a flag read, not a branch.
+func bit(b bool) uint64 {
+	if b {
+		return 1
+	}
+	return 0
+}
