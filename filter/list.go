@@ -1,0 +1,244 @@
+package filter
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+	"math/big"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/winnow/winnow/internal/fault"
+	"github.com/winnow/winnow/internal/literal"
+)
+
+func (l *List) length() int { return len(l.Ints) + len(l.Strings) + len(l.Others) }
+
+func (l *List) add(member Literal) {
+	switch v := member.Value.(type) {
+	case int64:
+		l.Ints = append(l.Ints, v)
+	case string:
+		l.Strings = append(l.Strings, v)
+	default:
+		l.Others = append(l.Others, member)
+	}
+}
+
+func (l *List) addValue(v any) { l.add(Literal{v, l.Pos}) }
+
+func (l *List) addUnsigned(n uint64) {
+	if n <= math.MaxInt64 {
+		l.Ints = append(l.Ints, int64(n))
+	} else {
+		l.addValue(unsigned(n))
+	}
+}
+
+func listTooLong(limit int64) error {
+	return fault.New(fault.ErrLimit, "the IN list is longer than the limit of %d; raise it with --max-list-length", limit)
+}
+
+func isList(v any) bool {
+	_, ok := listLength(v)
+	return ok
+}
+
+func listLength(v any) (int, bool) {
+	value := reflect.ValueOf(v)
+	if v == nil || value.Kind() == reflect.Pointer && value.IsNil() {
+		return 0, false
+	}
+	switch v := v.(type) {
+	case List:
+		return v.length(), true
+	case *List:
+		return v.length(), true
+	case arrow.Array:
+		return v.Len(), true
+	case *arrow.Chunked:
+		return v.Len(), true
+	}
+	if value.Kind() != reflect.Slice && value.Kind() != reflect.Array || isBytes(value.Type()) {
+		return 0, false
+	}
+	return value.Len(), true
+}
+
+// addAll copies in the members of v, for which isList holds.
+func (l *List) addAll(v any, limit int64) error {
+	if n, _ := listLength(v); int64(n) > limit {
+		return listTooLong(limit)
+	}
+	switch v := v.(type) {
+	case *List:
+		return l.addAll(*v, limit)
+	case List:
+		l.Ints, l.Strings = append(l.Ints, v.Ints...), append(l.Strings, v.Strings...)
+		return l.addSlice(reflect.ValueOf(v.Others))
+	case []int64:
+		l.Ints = append(l.Ints, v...)
+	case []string:
+		l.Strings = append(l.Strings, v...)
+	case arrow.Array:
+		return l.addArrays(v)
+	case *arrow.Chunked:
+		return l.addArrays(v.Chunks()...)
+	default:
+		return l.addSlice(reflect.ValueOf(v))
+	}
+	return nil
+}
+
+func (l *List) addSlice(slice reflect.Value) error {
+	// Date, Time and time.Duration are integers underneath, but mean more.
+	plain := slice.Type().Elem().PkgPath() == ""
+	for i := range slice.Len() {
+		switch member := slice.Index(i); {
+		case plain && member.CanInt():
+			l.Ints = append(l.Ints, member.Int())
+		case member.CanUint():
+			l.addUnsigned(member.Uint())
+		case member.Kind() == reflect.String:
+			l.Strings = append(l.Strings, member.String())
+		default:
+			value, err := Value(member.Interface())
+			if err != nil {
+				return fmt.Errorf("member %d: %w", i+1, err)
+			}
+			l.addValue(value)
+		}
+	}
+	return nil
+}
+
+func (l *List) addArrays(arrays ...arrow.Array) error {
+	for _, a := range arrays {
+		add, err := l.adder(a)
+		if err != nil {
+			return err
+		}
+		for i := range a.Len() {
+			add(i)
+		}
+	}
+	return nil
+}
+
+// adder returns a function that copies one of a's values into l.
+func (l *List) adder(a arrow.Array) (func(i int), error) {
+	add, err := l.valueAdder(a)
+	sawNull := false
+	return func(i int) {
+		if a.DataType().ID() != arrow.NULL && a.IsValid(i) {
+			add(i)
+		} else if !sawNull {
+			sawNull = true
+			l.addValue(nil)
+		}
+	}, err
+}
+
+func (l *List) valueAdder(a arrow.Array) (func(i int), error) {
+	switch a := a.(type) {
+	case *array.Null:
+		return nil, nil
+	case array.ExtensionArray:
+		return l.adder(a.Storage())
+	case *array.Dictionary:
+		add, err := l.adder(a.Dictionary())
+		return func(i int) { add(a.GetValueIndex(i)) }, err
+	case *array.Boolean:
+		return func(i int) { l.addValue(a.Value(i)) }, nil
+	case *array.Int8:
+		return intAdder(l, a.Int8Values()), nil
+	case *array.Int16:
+		return intAdder(l, a.Int16Values()), nil
+	case *array.Int32:
+		return intAdder(l, a.Int32Values()), nil
+	case *array.Int64:
+		return intAdder(l, a.Int64Values()), nil
+	case *array.Uint8:
+		return intAdder(l, a.Uint8Values()), nil
+	case *array.Uint16:
+		return intAdder(l, a.Uint16Values()), nil
+	case *array.Uint32:
+		return intAdder(l, a.Uint32Values()), nil
+	case *array.Uint64:
+		return func(i int) { l.addUnsigned(a.Value(i)) }, nil
+	case *array.Float16:
+		return func(i int) { l.addValue(literal.Float16(a.Value(i).Uint16())) }, nil
+	case *array.Float32:
+		return func(i int) { l.addValue(float64(a.Value(i))) }, nil
+	case *array.Float64:
+		return func(i int) { l.addValue(a.Value(i)) }, nil
+	case *array.Decimal32:
+		return l.decimalAdder(a, func(i int) *big.Int { return big.NewInt(int64(a.Value(i))) }), nil
+	case *array.Decimal64:
+		return l.decimalAdder(a, func(i int) *big.Int { return big.NewInt(int64(a.Value(i))) }), nil
+	case *array.Decimal128:
+		return l.decimalAdder(a, func(i int) *big.Int { return a.Value(i).BigInt() }), nil
+	case *array.Decimal256:
+		return l.decimalAdder(a, func(i int) *big.Int { return a.Value(i).BigInt() }), nil
+	case interface{ Value(int) string }:
+		return l.stringAdder(a.Value), nil
+	case interface{ Value(int) []byte }:
+		return func(i int) { l.addValue(bytes.Clone(a.Value(i))) }, nil
+	}
+	return l.temporalAdder(a)
+}
+
+func intAdder[T int8 | int16 | int32 | int64 | uint8 | uint16 | uint32](l *List, values []T) func(int) {
+	l.Ints = slices.Grow(l.Ints, len(values))
+	return func(i int) { l.Ints = append(l.Ints, int64(values[i])) }
+}
+
+func (l *List) decimalAdder(a arrow.Array, unscaled func(int) *big.Int) func(int) {
+	scale := int(a.DataType().(arrow.DecimalType).GetScale())
+	return func(i int) { l.addValue(Decimal{unscaled(i), scale}) }
+}
+
+// stringAdder copies strings into shared blocks, not one allocation each.
+func (l *List) stringAdder(value func(int) string) func(int) {
+	var block strings.Builder
+	return func(i int) {
+		s := value(i)
+		if block.Cap()-block.Len() < len(s) {
+			size := max(len(s), min(2*block.Cap(), 1<<20))
+			block.Reset()
+			block.Grow(size)
+		}
+		block.WriteString(s)
+		l.Strings = append(l.Strings, block.String()[block.Len()-len(s):])
+	}
+}
+
+func (l *List) temporalAdder(a arrow.Array) (func(i int), error) {
+	switch a := a.(type) {
+	case *array.Date32:
+		return func(i int) { l.addValue(Date(a.Value(i))) }, nil
+	case *array.Date64:
+		return func(i int) {
+			days, _ := literal.FloorDiv(int64(a.Value(i)), secondsPerDay*1000)
+			l.addValue(Date(days))
+		}, nil
+	case *array.Time32:
+		unit := Time(a.DataType().(*arrow.Time32Type).Unit.Multiplier())
+		return func(i int) { l.addValue(Time(a.Value(i)) * unit) }, nil
+	case *array.Time64:
+		unit := Time(a.DataType().(*arrow.Time64Type).Unit.Multiplier())
+		return func(i int) { l.addValue(Time(a.Value(i)) * unit) }, nil
+	case *array.Timestamp:
+		t := a.DataType().(*arrow.TimestampType)
+		unit := int64(t.Unit.Multiplier())
+		return func(i int) {
+			seconds, rest := literal.FloorDiv(int64(a.Value(i)), 1e9/unit)
+			l.addValue(Timestamp{seconds, int32(rest * unit), t.TimeZone != ""})
+		}, nil
+	}
+	return nil, fault.Unsupported("an IN list of Arrow type %s", a.DataType())
+}

@@ -1,0 +1,345 @@
+package filter
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/winnow/winnow/internal/fault"
+)
+
+// The limits that apply where a Parser sets none.
+const (
+	DefaultMaxDepth      = 1000
+	DefaultMaxListLength = 10_000_000
+)
+
+// Parser parses filters under limits. A filter beyond one gets an *Error that
+// matches winnow.ErrLimit. Zero fields take the defaults.
+type Parser struct {
+	MaxDepth      int   // parentheses and NOTs inside one another; chains of AND or OR are flat
+	MaxListLength int64 // members of one IN list
+}
+
+// Parse reads a filter under the default limits. Blank text is And{}, which is
+// true. Every error is an *Error.
+//
+// Each ? in text takes the next of params, which is anything that Value takes.
+// The ? of "IN ?" or "IN (?)" also takes a slice of such values, a List, or an
+// arrow.Array or *arrow.Chunked of a flat type, whose values are copied.
+func Parse(text string, params ...any) (Expr, error) { return Parser{}.Parse(text, params...) }
+
+// Parse is the function Parse under p's limits.
+func (p Parser) Parse(text string, params ...any) (result Expr, err error) {
+	defer catch(&err)
+	state := parser{
+		lexer:  lexer{text: text},
+		limits: Parser{cmp.Or(p.MaxDepth, DefaultMaxDepth), cmp.Or(p.MaxListLength, DefaultMaxListLength)},
+		params: params,
+	}
+	return state.filter(), nil
+}
+
+type parser struct {
+	lexer
+	limits     Parser
+	params     []any
+	paramsUsed int
+	depth      int
+	now        time.Time // zero until now() is first met
+}
+
+func (p *parser) filter() Expr {
+	var e Expr = And{}
+	p.advance()
+	if p.token.isWord("WHERE") && p.peek().kind != endToken && startsOperand(p.peek()) {
+		p.fail(p.token.pos, "leave out the word WHERE")
+	}
+	if p.token.kind != endToken {
+		e = p.or()
+	}
+	switch {
+	case p.token.isSymbol(")"):
+		p.fail(p.token.pos, "this ) closes nothing; remove it, or add a ( before it")
+	case p.token.kind != endToken:
+		p.unexpected("AND or OR between conditions")
+	case p.paramsUsed < len(p.params):
+		p.fail(0, "it has %d ? but was given %s", p.paramsUsed, countParams(len(p.params)))
+	}
+	return e
+}
+
+func countParams(n int) string {
+	if n == 1 {
+		return "1 parameter"
+	}
+	return fmt.Sprintf("%d parameters", n)
+}
+
+func (p *parser) or() Expr  { return chain[Or](p, "OR", (*parser).and) }
+func (p *parser) and() Expr { return chain[And](p, "AND", (*parser).not) }
+
+// chain reads terms joined by a keyword into one flat node.
+func chain[Node interface {
+	~[]Expr
+	Expr
+}](p *parser, keyword string, next func(*parser) Expr) Expr {
+	term := next(p)
+	if !p.token.isWord(keyword) {
+		return term
+	}
+	var terms Node
+	for {
+		if nested, same := term.(Node); same {
+			terms = append(terms, nested...)
+		} else {
+			terms = append(terms, term)
+		}
+		if !p.acceptWord(keyword) {
+			return terms
+		}
+		term = next(p)
+	}
+}
+
+// nested passes a NOT or an opening parenthesis and reads what it governs.
+func (p *parser) nested(inner func(*parser) Expr) Expr {
+	if p.depth++; p.depth > p.limits.MaxDepth {
+		p.check(p.token.pos, fault.New(fault.ErrLimit,
+			"it nests deeper than the limit of %d; raise it with --max-filter-depth", p.limits.MaxDepth))
+	}
+	p.advance()
+	e := inner(p)
+	p.depth--
+	return e
+}
+
+func (p *parser) not() Expr {
+	if p.token.isWord("NOT") {
+		return Not{p.nested((*parser).not)}
+	}
+	e := p.condition()
+	if _, compares := comparison(p.token); compares || p.token.isWord("IS") {
+		p.fail(p.token.pos, "a condition cannot itself be compared; join conditions with AND, negate one with NOT, or use BETWEEN")
+	}
+	return e
+}
+
+func (p *parser) condition() Expr {
+	switch {
+	case p.token.isSymbol("("):
+		return p.group()
+	case p.token.kind == wordToken:
+		for kind, name := range functionNames {
+			if name != "" && p.token.isWord(name) && p.peek().isSymbol("(") {
+				column, pattern := p.arguments(name, "'text'")
+				return Match{Kind: MatchKind(kind), Column: column, Pattern: pattern}
+			}
+		}
+		if p.token.isWord("list_contains") && p.peek().isSymbol("(") {
+			column, value := p.arguments("list_contains", "value")
+			return ListContains{column, value}
+		}
+	}
+	return p.test(p.operand("a condition"))
+}
+
+var functionNames = [...]string{StartsWith: "starts_with", Contains: "contains", Regexp: "regexp_matches"}
+
+func (p *parser) group() Expr {
+	open := p.token.pos
+	e := p.nested((*parser).or)
+	bare, isBare := e.(Bool)
+	switch {
+	case isBare && p.token.isSymbol(","):
+		p.check(open, fault.Unsupported("comparing tuples, as in (a, b) IN (...),"))
+	case p.token.kind == endToken:
+		p.fail(open, "this ( is never closed; add a )")
+	}
+	p.expectSymbol(")", "AND, OR or )")
+	if isBare {
+		return p.test(bare.Operand)
+	}
+	return e
+}
+
+func (p *parser) arguments(function, second string) (Column, Literal) {
+	usage := function + "(column, " + second + ")"
+	p.advance()
+	p.advance()
+	first := p.operand("a column, as in " + usage)
+	column, ok := first.(Column)
+	if !ok {
+		p.fail(first.(Literal).Pos, "expected a column first, as in %s", usage)
+	}
+	p.expectSymbol(",", "a comma, as in "+usage)
+	value := p.constant()
+	p.expectSymbol(")", "), as in "+usage)
+	return column, value
+}
+
+func comparison(t token) (Op, bool) {
+	if t.kind == symbolToken {
+		switch t.text {
+		case "=", "==":
+			return Equal, true
+		case "!=", "<>":
+			return NotEqual, true
+		case "<":
+			return Less, true
+		case "<=":
+			return LessOrEqual, true
+		case ">":
+			return Greater, true
+		case ">=":
+			return GreaterOrEqual, true
+		}
+	}
+	return 0, false
+}
+
+// test reads whatever follows a condition's first operand.
+func (p *parser) test(left Operand) Expr {
+	if op, ok := comparison(p.token); ok {
+		p.advance()
+		return Compare{op, left, p.compared()}
+	}
+	if p.acceptWord("IS") {
+		return p.is(left)
+	}
+	negated := p.acceptWord("NOT")
+	var e Expr
+	switch {
+	case p.acceptWord("IN"):
+		e = In{left, p.list()}
+	case p.acceptWord("BETWEEN"):
+		low := p.operand(aValue)
+		p.expectWord("AND", "AND, as in BETWEEN 1 AND 9")
+		e = Between{left, low, p.operand(aValue)}
+	case p.token.isWord("LIKE"):
+		e = p.like(Like, left)
+	case p.token.isWord("ILIKE"):
+		e = p.like(ILike, left)
+	case negated:
+		p.unexpected("IN, BETWEEN, LIKE or ILIKE after NOT; for NULL write IS NOT NULL")
+	case startsOperand(p.token):
+		p.unexpected("an operator such as =, IN or LIKE; put a name with spaces in double quotes")
+	default:
+		return Bool{left}
+	}
+	return negateIf(negated, e)
+}
+
+// compared reads a comparison's right side, where a run of bare words is most
+// likely text without its quotes.
+func (p *parser) compared() Operand {
+	right := p.operand(aValue)
+	if column, ok := right.(Column); ok && !column.Quoted && startsOperand(p.token) {
+		p.fail(column.Pos, "put text in single quotes, and AND or OR between conditions")
+	}
+	return right
+}
+
+func negateIf(negated bool, e Expr) Expr {
+	if negated {
+		return Not{e}
+	}
+	return e
+}
+
+func (p *parser) is(left Operand) Expr {
+	negated := p.acceptWord("NOT")
+	same, different := NotDistinct, Distinct
+	if negated {
+		same, different = different, same
+	}
+	switch {
+	case p.acceptWord("NULL"):
+		return negateIf(negated, IsNull{left})
+	case p.token.isWord("TRUE"), p.token.isWord("FALSE"):
+		return Compare{same, left, p.constant()}
+	}
+	p.expectWord("DISTINCT", "NULL, TRUE, FALSE or DISTINCT FROM after IS; compare values with =")
+	p.expectWord("FROM", "FROM after DISTINCT")
+	return Compare{different, left, p.compared()}
+}
+
+func (p *parser) like(kind MatchKind, left Operand) Expr {
+	keyword := p.advance()
+	column, ok := left.(Column)
+	if !ok {
+		p.fail(keyword.pos, "%s needs a column on its left", strings.ToUpper(keyword.text))
+	}
+	match := Match{Kind: kind, Column: column, Pattern: p.constant()}
+	if p.acceptWord("ESCAPE") {
+		escape := p.constant()
+		text, isText := escape.Value.(string)
+		if !isText || text == "\x00" || !utf8.ValidString(text) || utf8.RuneCountInString(text) > 1 {
+			p.fail(escape.Pos, `ESCAPE takes one character, as in ESCAPE '\'`)
+		}
+		if text != "" {
+			match.Escape, _ = utf8.DecodeRuneInString(text)
+		}
+	}
+	return match
+}
+
+func (p *parser) list() List {
+	list := List{Pos: p.token.pos}
+	if p.token.isSymbol("?") {
+		p.listParam(&list)
+		return list
+	}
+	p.expectSymbol("(", "a list in parentheses, as in IN (1, 2)")
+	if p.token.isSymbol("?") && p.peek().isSymbol(")") && p.paramsUsed < len(p.params) && isList(p.params[p.paramsUsed]) {
+		p.listParam(&list)
+	}
+	for !p.acceptSymbol(")") {
+		if p.token.kind == endToken {
+			p.fail(list.Pos, "this ( is never closed; add a )")
+		}
+		if int64(list.length()) >= p.limits.MaxListLength {
+			p.check(list.Pos, listTooLong(p.limits.MaxListLength))
+		}
+		p.member(&list)
+		if p.token.kind != endToken && !p.token.isSymbol(")") {
+			p.expectSymbol(",", "a comma or )")
+		}
+	}
+	return list
+}
+
+// member reads one member of a list; the common kinds are never boxed.
+func (p *parser) member(list *List) {
+	switch {
+	case p.token.kind == stringToken:
+		list.Strings = append(list.Strings, p.advance().text)
+	case p.token.kind == numberToken && isSmallInteger(p.token.text):
+		list.Ints = append(list.Ints, smallInteger(p.advance().text))
+	case p.token.isWord("SELECT"):
+		p.check(p.token.pos, fault.Unsupported("a subquery"))
+	default:
+		list.add(p.constant())
+	}
+}
+
+func (p *parser) listParam(list *List) {
+	value, pos := p.param()
+	if !isList(value) {
+		p.fail(pos, "parameter %d: IN ? takes a list of values, not %T", p.paramsUsed, value)
+	}
+	if err := list.addAll(value, p.limits.MaxListLength); err != nil {
+		p.check(pos, fmt.Errorf("parameter %d: %w", p.paramsUsed, err))
+	}
+}
+
+func (p *parser) param() (any, Pos) {
+	pos := p.advance().pos
+	if p.paramsUsed == len(p.params) {
+		p.fail(pos, "this ? has no value: the filter was given %s", countParams(len(p.params)))
+	}
+	p.paramsUsed++
+	return p.params[p.paramsUsed-1], pos
+}
