@@ -62,7 +62,7 @@ func badDate(text, complaint string) error {
 
 func (c *cursor) date() (days int64, ok bool) {
 	negative := c.sign()
-	year, yearOK := c.number(4, 9)
+	year, yearOK := c.number(4, 11)
 	if !yearOK || !c.skip("-") {
 		return 0, false
 	}
