@@ -1,0 +1,44 @@
+package cache
+
+import (
+	"hash/maphash"
+	"sync/atomic"
+)
+
+// reuse remembers when bulky things were last made, without keeping them.
+// Its clock is the bytes made so far. A slot holds part of a key's hash above
+// the clock's reading in KiB.
+type reuse struct {
+	clock atomic.Uint64
+	slots atomic.Pointer[[reuseSlots]atomic.Uint64] // made on first use
+}
+
+const (
+	reuseSlots = 1 << 15
+	timeBits   = 40
+	timeMask   = 1<<timeBits - 1
+)
+
+// Reused notes that weight bytes were made for key, and reports whether they are
+// worth keeping: whether they were also made so recently that the cache would
+// still have held them. So one pass over much data admits nothing, and nor do
+// repeated passes over more than fits.
+func (c *Cache) Reused(key Key, weight int) bool {
+	room := uint64(c.Size()) * 3 / 4
+	if uint64(weight) > room/8 {
+		return false
+	}
+	r := &c.recent
+	slots := r.slots.Load()
+	if slots == nil {
+		slots = new([reuseSlots]atomic.Uint64)
+		r.slots.Store(slots)
+	}
+	hash := maphash.Comparable(seeds[0], key)
+	now := r.clock.Add(uint64(weight)) >> 10 & timeMask
+	last := slots[hash%reuseSlots].Swap(hash&^timeMask | now)
+	return last&^timeMask == hash&^timeMask && (now-last)&timeMask <= room>>10
+}
+
+// clear moves the clock on so far that nothing is recent.
+func (r *reuse) clear() { r.clock.Add(1 << 44) }

@@ -1,0 +1,103 @@
+package schema
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Find returns the field at path, which leads through structs. A name matches
+// in any letter case when none matches exactly and only one fits.
+func (s *Schema) Find(path []string) (*Field, error) {
+	fields := s.Fields
+	var found *Field
+	for i, name := range path {
+		if found != nil && found.Shape != Struct {
+			return nil, fmt.Errorf("column %q is %v, not a struct, so it has no field %q", strings.Join(path[:i], "."), found.Arrow.Type, name)
+		}
+		matches := named(fields, name)
+		switch len(matches) {
+		case 0:
+			return nil, &UnknownError{Name: strings.Join(path[:i+1], "."), Hint: hint(fields, path, i)}
+		case 1:
+			found, fields = matches[0], matches[0].Children
+		default:
+			return nil, fmt.Errorf("column %q is ambiguous: it fits %q and %q", name, matches[0].Arrow.Name, matches[1].Arrow.Name)
+		}
+	}
+	if found == nil {
+		return nil, &UnknownError{Hint: "a column needs a name"}
+	}
+	return found, nil
+}
+
+// UnknownError reports a name that no column has.
+type UnknownError struct{ Name, Hint string }
+
+func (e *UnknownError) Error() string { return fmt.Sprintf("unknown column %q; %s", e.Name, e.Hint) }
+
+func named(fields []*Field, name string) (matches []*Field) {
+	for _, same := range []func(a, b string) bool{func(a, b string) bool { return a == b }, strings.EqualFold} {
+		for _, f := range fields {
+			if same(f.Arrow.Name, name) {
+				matches = append(matches, f)
+			}
+		}
+		if matches != nil {
+			break
+		}
+	}
+	return matches
+}
+
+// hint suggests a mend for path[at], which none of fields is called.
+func hint(fields []*Field, path []string, at int) string {
+	if dotted := strings.Join(path[at:], "."); len(named(fields, dotted)) > 0 {
+		return fmt.Sprintf("a name with a dot goes in double quotes: %q", dotted)
+	}
+	name := strings.ToLower(path[at])
+	nearest, least := "", 2+len(name)/3
+	var names []string
+	for _, f := range fields {
+		candidate := strings.ToLower(f.Arrow.Name)
+		d := editDistance(name, candidate)
+		if len(name) > 2 && strings.Contains(candidate, name) {
+			d = min(d, 2)
+		}
+		if d < least && d < len(name) {
+			nearest, least = f.Arrow.Name, d
+		}
+		names = append(names, fmt.Sprintf("%q", f.Arrow.Name))
+	}
+	const shown = 12
+	switch {
+	case nearest != "":
+		return fmt.Sprintf("did you mean %q?", nearest)
+	case len(names) == 0:
+		return "there are no columns"
+	case len(names) > shown:
+		names = append(names[:shown], fmt.Sprintf("and %d more", len(names)-shown))
+	}
+	return "the columns are " + strings.Join(names, ", ")
+}
+
+func editDistance(a, b string) int {
+	const longest = 200 // no one mistypes more, and the cost is quadratic
+	a, b = a[:min(len(a), longest)], b[:min(len(b), longest)]
+	row := make([]int, len(b)+1)
+	for j := range row {
+		row[j] = j
+	}
+	for i := range len(a) {
+		diagonal := row[0]
+		row[0] = i + 1
+		for j := range len(b) {
+			replace := diagonal
+			if a[i] != b[j] {
+				replace++
+			}
+			diagonal = row[j+1]
+			row[j+1] = min(replace, row[j]+1, row[j+1]+1)
+		}
+	}
+	return row[len(b)]
+}

@@ -1,0 +1,237 @@
+// Package schema gives a Parquet schema its Arrow form, the one that pyarrow
+// gives, and finds columns by name.
+package schema
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/winnow/winnow/internal/fault"
+	"github.com/winnow/winnow/internal/parquet"
+)
+
+// Shape is how a field is put together from levels.
+type Shape uint8
+
+// The shapes. A map is a List of key-value Structs.
+const (
+	Primitive Shape = iota
+	Struct
+	List
+)
+
+// Field is an Arrow field, with the levels at which it exists.
+type Field struct {
+	Arrow arrow.Field
+	Shape Shape
+	// Def is the definition level from which the field is not null. A list has
+	// an element from Def+1, and its later elements have repetition level Rep.
+	Def, Rep uint8
+	Children []*Field
+	// Leaf holds a Primitive's values. For the other shapes it is the leaf whose
+	// levels tell most cheaply where the field is null.
+	Leaf *parquet.Leaf
+	// Refusal is why the field cannot be read, or nil. Other fields still can.
+	Refusal error
+}
+
+// Leaves appends the leaves beneath f, in order.
+func (f *Field) Leaves(dst []*parquet.Leaf) []*parquet.Leaf {
+	if f.Shape == Primitive {
+		return append(dst, f.Leaf)
+	}
+	for _, child := range f.Children {
+		dst = child.Leaves(dst)
+	}
+	return dst
+}
+
+// Options are the user's choices that change types.
+type Options struct {
+	// Int96Unit is "s", "ms", "us" or "ns". By default it is microseconds for
+	// Spark's files and nanoseconds for others.
+	Int96Unit      string
+	ReadDictionary []string
+	MaxDepth       int
+}
+
+// Schema is a file's schema in both forms. It never changes once built.
+type Schema struct {
+	Parquet *parquet.Schema
+	Arrow   *arrow.Schema
+	Fields  []*Field
+}
+
+// New builds the schema of the file with the given footer.
+func New(footer *parquet.Footer, opts Options) (*Schema, error) {
+	stated, err := footer.Schema(opts.MaxDepth)
+	if err != nil {
+		return nil, err
+	}
+	s := &Schema{Parquet: stated}
+	for _, node := range stated.Fields {
+		s.Fields = append(s.Fields, opts.field(node))
+	}
+
+	keys, values := footer.KeyValues()
+	metadata := arrow.NewMetadata(keys, values)
+	if i := slices.Index(keys, storedSchemaKey); i >= 0 {
+		var restored bool
+		if metadata, restored = restoreStored(values[i], s.Fields); !restored {
+			metadata = arrow.NewMetadata(slices.Delete(keys, i, i+1), slices.Delete(values, i, i+1))
+		}
+	}
+	for _, name := range opts.ReadDictionary {
+		for _, f := range s.Fields {
+			f.readAsDictionary(name)
+		}
+	}
+	s.Arrow = arrow.NewSchema(arrowFields(s.Fields), &metadata)
+	return s, nil
+}
+
+func arrowFields(fields []*Field) []arrow.Field {
+	out := make([]arrow.Field, len(fields))
+	for i, f := range fields {
+		out[i] = f.Arrow
+	}
+	return out
+}
+
+func (o *Options) field(n *parquet.Node) *Field {
+	if n.Repetition == parquet.Repeated { // a bare repeated field is a list of itself
+		return newList(n, n, o.required(n))
+	}
+	f := o.required(n)
+	f.Arrow.Nullable = n.Repetition == parquet.Optional || f.Arrow.Type.ID() == arrow.NULL
+	return f
+}
+
+// required builds n as if it occurred exactly once.
+func (o *Options) required(n *parquet.Node) *Field {
+	wrapsRepeated := len(n.Children) == 1 && n.Children[0].Repetition == parquet.Repeated
+	var f *Field
+	switch kind := n.Type.Kind; {
+	case n.Leaf != nil:
+		f = o.primitive(n)
+	case wrapsRepeated && kind == parquet.List:
+		f = o.list(n)
+	case wrapsRepeated && (kind == parquet.Map || kind == parquet.MapKeyValue) && len(n.Children[0].Children) > 0:
+		f = o.mapOf(n)
+	default:
+		f = o.structOf(n)
+	}
+	if n.FieldID >= 0 {
+		f.setMetadata("PARQUET:field_id", strconv.Itoa(n.FieldID))
+	}
+	return f
+}
+
+func (o *Options) structOf(n *parquet.Node) *Field {
+	f := &Field{Arrow: arrow.Field{Name: n.Name}, Shape: Struct, Def: n.Def}
+	for _, node := range n.Children {
+		child := o.field(node)
+		f.Children = append(f.Children, child)
+		if f.Leaf == nil || child.Leaf != nil && child.Leaf.MaxRep < f.Leaf.MaxRep {
+			f.Leaf = child.Leaf
+		}
+		if child.Refusal != nil {
+			f.Refusal = child.Refusal
+		}
+	}
+	if len(n.Children) == 0 {
+		f.Refusal = fault.Unsupported("the group %q, which has no fields,", n.Name)
+	}
+	f.Arrow.Type = arrow.StructOf(arrowFields(f.Children)...)
+	return f
+}
+
+// list follows the format's rules for the shapes that older writers used.
+func (o *Options) list(n *parquet.Node) *Field {
+	repeated := n.Children[0]
+	if len(repeated.Children) != 1 || repeated.Children[0].Repetition == parquet.Repeated ||
+		repeated.Name == "array" || repeated.Name == n.Name+"_tuple" {
+		return newList(n, repeated, o.required(repeated))
+	}
+	return newList(n, repeated, o.field(repeated.Children[0]))
+}
+
+func newList(n, repeated *parquet.Node, element *Field) *Field {
+	return &Field{
+		Arrow: arrow.Field{Name: n.Name, Type: arrow.ListOfField(element.Arrow)},
+		Shape: List, Def: repeated.Def - 1, Rep: repeated.Rep,
+		Children: []*Field{element}, Leaf: element.Leaf, Refusal: element.Refusal,
+	}
+}
+
+func (o *Options) mapOf(n *parquet.Node) *Field {
+	repeated := n.Children[0]
+	if len(repeated.Children) == 1 { // keys without values are a list of keys
+		return newList(n, repeated, o.field(repeated.Children[0]))
+	}
+	entries := o.structOf(repeated)
+	f := newList(n, repeated, entries)
+	if len(entries.Children) == 2 {
+		entries.Children[0].Arrow.Nullable = false // whatever the file says; a null key is an error
+		f.Arrow.Type = mapType(entries, false)
+	}
+	return f
+}
+
+func mapType(entries *Field, sorted bool) arrow.DataType {
+	t := arrow.MapOfFields(entries.Children[0].Arrow, entries.Children[1].Arrow)
+	t.KeysSorted = sorted
+	entries.Arrow.Type = t.Elem()
+	return t
+}
+
+// rebuild renews a nested field's type after its children's have changed.
+// like gives the flavour of list.
+func (f *Field) rebuild(like arrow.DataType) {
+	if f.Shape == Struct {
+		f.Arrow.Type = arrow.StructOf(arrowFields(f.Children)...)
+		return
+	}
+	element := f.Children[0]
+	if f.Arrow.Type.ID() == arrow.MAP {
+		m, ok := like.(*arrow.MapType)
+		f.Arrow.Type = mapType(element, ok && m.KeysSorted)
+		return
+	}
+	switch t := like.(type) {
+	case *arrow.LargeListType:
+		f.Arrow.Type = arrow.LargeListOfField(element.Arrow)
+	case *arrow.ListViewType:
+		f.Arrow.Type = arrow.ListViewOfField(element.Arrow)
+	case *arrow.LargeListViewType:
+		f.Arrow.Type = arrow.LargeListViewOfField(element.Arrow)
+	case *arrow.FixedSizeListType:
+		f.Arrow.Type = arrow.FixedSizeListOfField(t.Len(), element.Arrow)
+	default:
+		f.Arrow.Type = arrow.ListOfField(element.Arrow)
+	}
+}
+
+func (f *Field) setMetadata(key, value string) {
+	keys, values := slices.Clone(f.Arrow.Metadata.Keys()), slices.Clone(f.Arrow.Metadata.Values())
+	if i := slices.Index(keys, key); i >= 0 {
+		values[i] = value
+	} else {
+		keys, values = append(keys, key), append(values, value)
+	}
+	f.Arrow.Metadata = arrow.NewMetadata(keys, values)
+}
+
+// readAsDictionary dictionary-encodes the text or binary leaf with this path.
+func (f *Field) readAsDictionary(path string) {
+	if f.Shape != Primitive {
+		for _, child := range f.Children {
+			child.readAsDictionary(path)
+		}
+		f.rebuild(f.Arrow.Type)
+	} else if isBinaryLike(f.Arrow.Type) && f.Leaf.Path() == path {
+		f.Arrow.Type = &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: narrowBinary(f.Arrow.Type)}
+	}
+}
