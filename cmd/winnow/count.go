@@ -1,0 +1,40 @@
+package main
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+)
+
+func newCount(engine *engineFlags) *cobra.Command {
+	var flags queryFlags
+	var stats bool
+	command := &cobra.Command{
+		Use:     "count SOURCE...",
+		Short:   "Print how many rows match a filter",
+		Example: `  winnow count events.parquet -w "status = 'error'"`,
+		Args:    needSources,
+		RunE: func(command *cobra.Command, sources []string) error {
+			query, err := flags.query(engine)
+			if err != nil {
+				return err
+			}
+			dataset, err := engine.open(command.Context(), sources)
+			if err != nil {
+				return err
+			}
+			rows, metrics, err := dataset.Count(command.Context(), query)
+			if err != nil {
+				return err
+			}
+			if _, err := fmt.Println(rows); err != nil || !stats {
+				return err
+			}
+			return printBlock(os.Stderr, metrics.String())
+		},
+	}
+	flags.registerWhere(command)
+	command.Flags().BoolVar(&stats, "stats", false, statsUsage)
+	return command
+}

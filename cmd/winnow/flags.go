@@ -1,0 +1,194 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"math/big"
+	"runtime"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/spf13/cobra"
+
+	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/filter"
+)
+
+// engineFlags are the flags that every command takes.
+type engineFlags struct {
+	threads, schemaDepth, filterDepth, listLength count
+	memoryLimit, cacheSize, footerSize, pageSize  size
+	disable                                       []string
+	options                                       winnow.Options
+}
+
+func (f *engineFlags) register(root *cobra.Command) {
+	f.cacheSize = winnow.DefaultCacheSize
+	flags := root.PersistentFlags()
+	flags.Var(&f.threads, "threads", "threads to use (default: one for each core)")
+	flags.Var(&f.memoryLimit, "memory-limit", "most memory for pages and batches, such as 512MiB (default: no limit)")
+	flags.Var(&f.cacheSize, "cache-size", "memory for footers, dictionaries and filter results")
+	flags.StringSliceVar(&f.disable, "disable", nil, "`stages` to turn off, which never changes the rows: all, or any of\n"+
+		"statistics, bloom, dictionary, page-index, condition-cache,\nlate-materialization, simd")
+	flags.BoolVar(&f.options.AssumeNoNaN, "assume-no-nan", false, "let float maxima prune in files that do not count their NaNs")
+	flags.StringVar(&f.options.Int96Unit, "int96-unit", "", "`unit` for INT96 timestamps: s, ms, us or ns (default: us from Spark, else ns)")
+	flags.DurationVar(&f.options.MaxStaleness, "max-staleness", 0, "how long to trust that a source is unchanged, such as 30s")
+	flags.Var(&f.footerSize, "max-footer-size", "raise or lower the limit on a file's footer")
+	flags.Var(&f.pageSize, "max-page-size", "raise or lower the limit on a page")
+	flags.Var(&f.schemaDepth, "max-schema-depth", "raise or lower the limit on a schema's nesting")
+	flags.Var(&f.filterDepth, "max-filter-depth", "raise or lower the limit on a filter's nesting")
+	flags.Var(&f.listLength, "max-list-length", "raise or lower the limit on an IN list, and on one row's list")
+}
+
+func (f *engineFlags) threadCount() int {
+	if f.threads == 0 {
+		return runtime.GOMAXPROCS(0)
+	}
+	return f.threads.int()
+}
+
+func (f *engineFlags) open(ctx context.Context, sources []string) (*winnow.Dataset, error) {
+	options := f.options
+	if options.MaxStaleness < 0 {
+		return nil, usageError("--max-staleness cannot be negative")
+	}
+	for _, stage := range f.disable {
+		options.Disable = append(options.Disable, winnow.Stage(strings.TrimSpace(stage)))
+	}
+	options.Limits = winnow.Limits{
+		FooterSize:  int64(f.footerSize),
+		PageSize:    int64(f.pageSize),
+		SchemaDepth: f.schemaDepth.int(),
+		FilterDepth: f.filterDepth.int(),
+		ListLength:  int64(f.listLength),
+	}
+	return winnow.NewEngine(winnow.EngineOptions{
+		Threads:     f.threadCount(),
+		MemoryLimit: int64(f.memoryLimit),
+		Cache:       winnow.NewCache(int64(f.cacheSize)),
+	}).Open(ctx, options, sources...)
+}
+
+// queryFlags are the flags that say which rows and columns are wanted.
+type queryFlags struct {
+	command   *cobra.Command
+	where     []string
+	columns   []string
+	limit     count
+	unordered bool
+}
+
+func (f *queryFlags) registerWhere(command *cobra.Command) {
+	f.command = command
+	command.Flags().StringArrayVarP(&f.where, "where", "w", nil, "keep rows for which this SQL `condition` is true; repeat it to AND several")
+}
+
+func (f *queryFlags) register(command *cobra.Command) {
+	f.registerWhere(command)
+	flags := command.Flags()
+	flags.StringArrayVarP(&f.columns, "select", "s", nil, "`columns` to return, such as a,b.c (default: all)")
+	flags.VarP(&f.limit, "limit", "n", "return at most this many rows")
+	flags.BoolVar(&f.unordered, "unordered", false, "return rows as they are ready, not in source order")
+}
+
+func (f *queryFlags) query(engine *engineFlags) (winnow.Query, error) {
+	query := winnow.Query{Unordered: f.unordered}
+	if f.command.Flags().Changed("limit") {
+		query.Limit = new(int64(f.limit))
+	}
+	for _, list := range f.columns {
+		for _, name := range splitColumns(list) {
+			if name == "" {
+				return query, usageError("--select %q lacks a name; write names with commas between them", list)
+			}
+			query.Columns = append(query.Columns, name)
+		}
+	}
+	if len(f.columns) == 1 && f.columns[0] == "*" {
+		query.Columns = nil
+	}
+	if len(f.where) == 1 {
+		query.Where = f.where[0]
+		return query, nil
+	}
+	// Each condition must stand alone, or its parentheses could capture the next.
+	parser := filter.Parser{MaxDepth: engine.filterDepth.int(), MaxListLength: int64(engine.listLength)}
+	var conditions []string
+	for _, text := range f.where {
+		condition, err := parser.Parse(text)
+		if err != nil {
+			return query, err
+		}
+		conditions = append(conditions, "("+condition.String()+")")
+	}
+	query.Where = strings.Join(conditions, " AND ")
+	return query, nil
+}
+
+// splitColumns splits at commas outside double quotes.
+func splitColumns(list string) (names []string) {
+	start, quoted := 0, false
+	for i, c := range list {
+		if c == '"' {
+			quoted = !quoted
+		} else if c == ',' && !quoted {
+			names, start = append(names, strings.TrimSpace(list[start:i])), i+1
+		}
+	}
+	return append(names, strings.TrimSpace(list[start:]))
+}
+
+// count is a flag that holds a whole number, zero or more.
+type count int64
+
+func (c *count) Type() string   { return "N" }
+func (c *count) String() string { return strconv.FormatInt(int64(*c), 10) }
+func (c *count) int() int       { return int(min(*c, math.MaxInt32)) }
+
+func (c *count) Set(text string) error {
+	n, err := strconv.ParseUint(text, 10, 63)
+	if err != nil {
+		return errors.New("expected a whole number, zero or more")
+	}
+	*c = count(n)
+	return nil
+}
+
+// size is a flag that holds bytes, written as 4096, 256MiB or 1.5GB.
+type size int64
+
+var sizeUnits = map[string]int64{
+	"": 1, "b": 1,
+	"kb": 1e3, "mb": 1e6, "gb": 1e9, "tb": 1e12,
+	"kib": 1 << 10, "mib": 1 << 20, "gib": 1 << 30, "tib": 1 << 40,
+	"k": 1 << 10, "m": 1 << 20, "g": 1 << 30, "t": 1 << 40,
+}
+
+func (s *size) Type() string { return "size" }
+
+func (s *size) String() string {
+	if *s != 0 && *s%(1<<20) == 0 {
+		return fmt.Sprintf("%dMiB", *s>>20)
+	}
+	return strconv.FormatInt(int64(*s), 10)
+}
+
+func (s *size) Set(text string) error {
+	text = strings.TrimSpace(text)
+	suffix := strings.TrimLeft(text, "0123456789.")
+	amount, isNumber := new(big.Rat).SetString(strings.TrimSuffix(text, suffix))
+	unit, known := sizeUnits[strings.ToLower(strings.TrimLeftFunc(suffix, unicode.IsSpace))]
+	if !isNumber || !known {
+		return errors.New("expected a size such as 4096, 256MiB or 1.5GB")
+	}
+	amount.Mul(amount, big.NewRat(unit, 1))
+	bytes := new(big.Int).Quo(amount.Num(), amount.Denom())
+	if !bytes.IsInt64() || bytes.Sign() != amount.Sign() {
+		return errors.New("the size is out of range")
+	}
+	*s = size(bytes.Int64())
+	return nil
+}

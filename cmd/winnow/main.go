@@ -1,0 +1,163 @@
+// Command winnow gets the rows you ask for out of Parquet files.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime"
+	"runtime/debug"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+	"unicode"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/filter"
+	"github.com/winnow/winnow/internal/fault"
+)
+
+const (
+	exitFailure = 1
+	exitUsage   = 2
+)
+
+func main() {
+	ctx, cancel := context.WithCancel(context.Background())
+	signals := make(chan os.Signal, 1)
+	for _, s := range []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP} {
+		if !signal.Ignored(s) { // as under nohup
+			signal.Notify(signals, s)
+		}
+	}
+	signal.Ignore(syscall.SIGPIPE) // a closed pipe becomes an error from Write
+
+	status := make(chan int, 1)
+	go func() { status <- run(ctx, os.Args[1:]) }()
+	select {
+	case code := <-status:
+		os.Exit(code)
+	case received := <-signals:
+		cancel()
+		select {
+		case <-status:
+		case <-time.After(500 * time.Millisecond): // stuck on a full pipe or a slow disk
+		}
+		removeTemporary()
+		dieOf(received)
+	}
+}
+
+// dieOf ends the process by the signal itself, which is how a shell knows to
+// stop the script or loop around it.
+func dieOf(received os.Signal) {
+	signal.Reset(received)
+	if self, err := os.FindProcess(os.Getpid()); err == nil && self.Signal(received) == nil {
+		time.Sleep(time.Second)
+	}
+	os.Exit(exitFailure)
+}
+
+func run(ctx context.Context, args []string) (status int) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			removeTemporary()
+			warn("internal error, please report it: %v", cause)
+			status = exitFailure
+		}
+	}()
+	var started bool
+	root := newRoot()
+	root.PersistentPreRun = func(*cobra.Command, []string) { started = true }
+	root.SetArgs(args)
+	command, err := root.ExecuteContextC(ctx)
+	switch {
+	case err == nil || isClosedPipe(err):
+		return 0
+	case ctx.Err() != nil:
+		return exitFailure
+	case !started:
+		warn("%s; see '%s --help'", strings.TrimRight(strings.Join(strings.Fields(err.Error()), " "), "."), command.CommandPath())
+		return exitUsage
+	}
+	warn("%v", err)
+	bad, inFilter := errors.AsType[*filter.Error](err)
+	if inFilter && isTerminal(os.Stderr) && bad.Caret() != "" {
+		fmt.Fprintln(os.Stderr, "  "+strings.ReplaceAll(bad.Caret(), "\n", "\n  "))
+	}
+	if errors.Is(err, winnow.ErrInvalid) {
+		return exitUsage
+	}
+	return exitFailure
+}
+
+func newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "winnow",
+		Short: "Get the rows you ask for out of Parquet files, reading the least",
+		Example: `  winnow scan events.parquet -w "tenant = 'tenant-00042' AND latency_ms > 200" -s ts,url
+  winnow count logs/ -w "status != 'ok'"
+  winnow explain events.parquet -w "country IN ('AB', 'CD')" --analyze`,
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetVersionTemplate("winnow {{.Version}}\n")
+	var engine engineFlags
+	engine.register(root)
+	root.AddCommand(newScan(&engine), newCount(&engine), newExplain(&engine))
+	return root
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}
+
+func needSources(_ *cobra.Command, sources []string) error {
+	if len(sources) == 0 {
+		return errors.New("name at least one source: a file, folder or glob")
+	}
+	return nil
+}
+
+func usageError(format string, args ...any) error {
+	return fault.New(winnow.ErrInvalid, format, args...)
+}
+
+// warn writes one line to standard error. Messages quote names from files, so
+// control characters are escaped.
+func warn(format string, args ...any) {
+	var line strings.Builder
+	for _, r := range fmt.Sprintf(format, args...) {
+		if unicode.IsControl(r) {
+			line.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		} else {
+			line.WriteRune(r)
+		}
+	}
+	fmt.Fprintln(os.Stderr, "winnow:", line.String())
+}
+
+// printBlock writes text with exactly one newline after it.
+func printBlock(w io.Writer, text string) error {
+	_, err := fmt.Fprintln(w, strings.TrimRight(text, "\n"))
+	return err
+}
+
+func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
+
+func isClosedPipe(err error) bool {
+	const windowsBrokenPipe, windowsNoData = syscall.Errno(109), syscall.Errno(232)
+	return errors.Is(err, syscall.EPIPE) ||
+		runtime.GOOS == "windows" && (errors.Is(err, windowsBrokenPipe) || errors.Is(err, windowsNoData))
+}

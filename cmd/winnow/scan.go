@@ -1,0 +1,135 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/output"
+)
+
+type scanCommand struct {
+	engine       *engineFlags
+	query        queryFlags
+	format, path string
+	stats        bool
+	options      output.Options
+}
+
+func newScan(engine *engineFlags) *cobra.Command {
+	scan := &scanCommand{engine: engine}
+	command := &cobra.Command{
+		Use:   "scan SOURCE...",
+		Short: "Print or save the rows that match a filter",
+		Long:  "Print or save the rows that match a filter. A SOURCE is a Parquet file, a folder or a glob.",
+		Example: `  winnow scan events.parquet -w "tenant = 'tenant-00042' AND latency_ms > 200" -s ts,url --stats
+  winnow scan 'logs/*.parquet' -w "ts >= now() - INTERVAL '2 hours'" -o recent.parquet`,
+		Args: needSources,
+		RunE: func(command *cobra.Command, sources []string) error { return scan.run(command.Context(), sources) },
+	}
+	scan.query.register(command)
+	flags := command.Flags()
+	flags.StringVarP(&scan.format, "format", "f", "", "`format`: table, csv, jsonl, arrow or parquet\n(default: by -o's extension, else table on a terminal and csv in a pipe)")
+	flags.StringVarP(&scan.path, "output", "o", "", "write to this `file`, replacing it only on success")
+	flags.BoolVar(&scan.stats, "stats", false, statsUsage)
+	flags.BoolVar(&scan.options.EscapeFormulas, "escape-formulas", false, "in CSV, put ' before text that a spreadsheet would run")
+	flags.BoolVar(&scan.options.CRLF, "crlf", false, "in CSV, end records with CR LF")
+	return command
+}
+
+const statsUsage = "print what was read and skipped to standard error"
+
+func (c *scanCommand) run(ctx context.Context, sources []string) error {
+	if c.path == "-" {
+		c.path = ""
+	}
+	format, err := c.namedFormat()
+	if err != nil {
+		return err
+	}
+	query, err := c.query.query(c.engine)
+	if err != nil {
+		return err
+	}
+	dataset, err := c.engine.open(ctx, sources)
+	if err != nil {
+		return err
+	}
+	scanner, err := dataset.Scan(ctx, query)
+	if err != nil {
+		return err
+	}
+	defer scanner.Close()
+	err = writeTo(ctx, c.path, dataset, func(file *os.File) error { return c.copy(file, format, scanner) })
+	if err != nil || !c.stats {
+		return err
+	}
+	return printBlock(os.Stderr, scanner.Metrics().String())
+}
+
+var formatsByExtension = map[string]output.Format{
+	".csv": output.CSV, ".jsonl": output.JSONLines, ".ndjson": output.JSONLines, ".json": output.JSONLines,
+	".arrow": output.ArrowFile, ".feather": output.ArrowFile, ".ipc": output.ArrowFile, ".arrows": output.ArrowStream,
+	".parquet": output.Parquet, ".pq": output.Parquet, ".parq": output.Parquet,
+}
+
+// namedFormat gives the format that the flags ask for, or "" if they do not say.
+func (c *scanCommand) namedFormat() (output.Format, error) {
+	extension := strings.ToLower(filepath.Ext(c.path))
+	switch format := output.Format(strings.ToLower(c.format)); format {
+	case "":
+		switch extension {
+		case ".gz", ".zst", ".bz2", ".xz", ".zip", ".tsv", ".xlsx", ".orc", ".avro":
+			return "", usageError("cannot write %s files; name the output .csv, .jsonl, .arrow or .parquet, or give --format", extension)
+		}
+		return formatsByExtension[extension], nil
+	case output.ArrowStream:
+		if c.path != "" && extension != ".arrows" {
+			return output.ArrowFile, nil
+		}
+		return format, nil
+	case output.Table, output.CSV, output.JSONLines, output.Parquet:
+		return format, nil
+	}
+	return "", usageError("unknown --format %q; choose table, csv, jsonl, arrow or parquet", c.format)
+}
+
+func (c *scanCommand) copy(file *os.File, format output.Format, scanner *winnow.Scanner) error {
+	options := c.options
+	options.Threads = c.engine.threadCount()
+	options.OnFormula = func(column string) {
+		warn("warning: column %q has text that a spreadsheet would run as a formula; --escape-formulas prevents that", column)
+	}
+	if isTerminal(file) {
+		if format.Binary() {
+			return usageError("not writing binary data to a terminal; give -o FILE, or use a pipe")
+		}
+		options.Width, _, _ = term.GetSize(int(file.Fd()))
+		format = cmp.Or(format, output.Table)
+	}
+	// A scan that fails at once should not have printed so much as a header.
+	more := scanner.Next()
+	if err := scanner.Err(); err != nil {
+		return err
+	}
+	writer, err := output.New(file, cmp.Or(format, output.CSV), scanner.Schema(), options)
+	if err != nil {
+		return err
+	}
+	for ; more; more = scanner.Next() {
+		if err = writer.Write(scanner.RecordBatch()); err != nil {
+			break
+		}
+	}
+	if err = cmp.Or(err, scanner.Err()); err != nil {
+		writer.Abort()
+		return err
+	}
+	return writer.Close()
+}

@@ -1,0 +1,84 @@
+package output
+
+import (
+	"bufio"
+	"io"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/ipc"
+)
+
+type arrowStream struct {
+	out    *bufio.Writer
+	writer *ipc.Writer
+}
+
+func newArrowStream(w io.Writer, schema *arrow.Schema) *arrowStream {
+	out := bufio.NewWriterSize(w, 64<<10)
+	return &arrowStream{out, ipc.NewWriter(out, ipc.WithSchema(schema))}
+}
+
+func (s *arrowStream) Write(batch arrow.RecordBatch) error {
+	if err := s.writer.Write(batch); err != nil {
+		return err
+	}
+	return s.out.Flush()
+}
+
+func (s *arrowStream) Close() error {
+	if err := s.writer.Close(); err != nil {
+		return err
+	}
+	return s.out.Flush()
+}
+
+// Abort starts a message and never sends it, because readers take a stream
+// that merely stops between messages for a whole one.
+func (s *arrowStream) Abort() {
+	_, _ = s.out.Write([]byte{0xFF, 0xFF, 0xFF, 0xFF, 8, 0, 0, 0})
+	_ = s.out.Flush()
+	s.out.Reset(io.Discard)
+	_ = s.writer.Close() // releases its dictionaries
+}
+
+// footed writes a format that ends in a footer, converting batches on the way.
+// The footer's last bytes leave the buffer only in Close, so a library that
+// writes one after a failure still leaves no readable file.
+type footed struct {
+	out    *bufio.Writer
+	schema *arrow.Schema
+	write  func(arrow.RecordBatch) error
+	finish func() error
+}
+
+func (f *footed) Write(batch arrow.RecordBatch) error {
+	converted, err := convertBatch(batch, f.schema)
+	if err != nil {
+		return err
+	}
+	defer converted.Release()
+	return f.write(converted)
+}
+
+func (f *footed) Close() error {
+	if err := f.finish(); err != nil {
+		return err
+	}
+	return f.out.Flush()
+}
+
+func (f *footed) Abort() {}
+
+// newArrowFile decodes dictionaries, since a file allows a column only one.
+func newArrowFile(w io.Writer, schema *arrow.Schema) (Writer, error) {
+	out := bufio.NewWriterSize(w, bufferSize)
+	decoded := mapSchema(schema, func(field arrow.Field) arrow.Field {
+		field.Type = withoutDictionary(field.Type)
+		return field
+	})
+	writer, err := ipc.NewFileWriter(out, ipc.WithSchema(decoded))
+	if err != nil {
+		return nil, err
+	}
+	return &footed{out, decoded, writer.Write, writer.Close}, nil
+}

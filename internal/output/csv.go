@@ -1,0 +1,112 @@
+package output
+
+import (
+	"io"
+	"strings"
+	"sync"
+
+	"github.com/apache/arrow-go/v18/arrow"
+)
+
+// csvStyle spells fields as RFC 4180 does. NULL is an empty field, and the
+// empty string is "".
+type csvStyle struct {
+	opts   Options
+	warned sync.Once
+}
+
+func newCSV(w io.Writer, schema *arrow.Schema, opts Options) (Writer, error) {
+	style, fields, end := &csvStyle{opts: opts}, schema.Fields(), "\n"
+	if opts.CRLF {
+		end = "\r\n"
+	}
+	var header []byte
+	for i, field := range fields {
+		if i > 0 {
+			header = append(header, ',')
+		}
+		header = style.appendText(header, field.Name, field.Name)
+	}
+	if _, err := w.Write(append(header, end...)); err != nil {
+		return nil, err
+	}
+	return newLines(w, opts.Threads, func(batch arrow.RecordBatch) appender {
+		columns := make([]appender, len(fields))
+		for i, field := range fields {
+			columns[i] = style.column(field, batch.Column(i))
+		}
+		return func(dst []byte, row int) []byte {
+			for i, column := range columns {
+				if i > 0 {
+					dst = append(dst, ',')
+				}
+				dst = column(dst, row)
+			}
+			return append(dst, end...)
+		}
+	}), nil
+}
+
+func (s *csvStyle) column(field arrow.Field, a arrow.Array) appender {
+	v := valuesOf(field, a, ' ')
+	value := v.append
+	switch v.class {
+	case prose:
+		value = func(dst []byte, row int) []byte { return s.appendText(dst, v.text(row), field.Name) }
+	case nested:
+		var scratch []byte
+		value = func(dst []byte, row int) []byte {
+			scratch = v.append(scratch[:0], row)
+			return s.appendText(dst, view(scratch), field.Name)
+		}
+	}
+	return v.orNull(value, "")
+}
+
+func (s *csvStyle) appendText(dst []byte, text, column string) []byte {
+	opening := `"`
+	if len(text) > 1 && text[0] <= '@' && isFormula(text) {
+		if s.opts.EscapeFormulas {
+			opening = `"'`
+		} else if s.opts.OnFormula != nil {
+			s.warned.Do(func() { s.opts.OnFormula(column) })
+		}
+	}
+	if len(opening) == 1 && !needsQuotes(text) {
+		return append(dst, text...)
+	}
+	dst = append(dst, opening...)
+	for more := true; more; {
+		var part string
+		part, text, more = strings.Cut(text, `"`)
+		if dst = append(append(dst, part...), '"'); more {
+			dst = append(dst, '"')
+		}
+	}
+	return dst
+}
+
+// isFormula reports whether a spreadsheet might run text, which is not empty.
+func isFormula(text string) bool {
+	switch text[0] {
+	case '=', '@', '\t', '\r':
+		return true
+	case '+', '-':
+		return strings.TrimLeft(text[1:], "0123456789.") != "" // a signed number is only a number
+	}
+	return false
+}
+
+func needsQuotes(text string) bool {
+	// Every byte that needs quotes sorts at or before the comma, and few others do.
+	n := 0
+	for n+8 <= len(text) && below(word(text[n:]), ','+1)&highBits == 0 {
+		n += 8
+	}
+	for ; n < len(text); n++ {
+		if c := text[n]; c <= ',' && (c == ',' || c == '"' || c == '\n' || c == '\r') {
+			return true
+		}
+	}
+	return text == ""
+}

@@ -1,0 +1,80 @@
+// Package output writes record batches as a table, CSV, JSON Lines, Arrow IPC
+// or Parquet.
+//
+// Only the table may shorten a value, and then it says so. No format depends on
+// the machine's time zone.
+package output
+
+import (
+	"io"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/winnow/winnow/internal/fault"
+)
+
+// Format names an output format.
+type Format string
+
+// The formats. Users call both kinds of Arrow IPC "arrow".
+const (
+	Table       Format = "table"
+	CSV         Format = "csv"
+	JSONLines   Format = "jsonl"
+	ArrowStream Format = "arrow"
+	ArrowFile   Format = "arrow-file"
+	Parquet     Format = "parquet"
+)
+
+// Binary reports whether f is unfit for a terminal.
+func (f Format) Binary() bool { return f == ArrowStream || f == ArrowFile || f == Parquet }
+
+// Options tune the text formats.
+type Options struct {
+	Threads        int                 // goroutines that format CSV and JSON Lines; below 2, only the caller's
+	Width          int                 // cells that a table should fit; 0 for any number
+	CRLF           bool                // end CSV records with CR LF, not LF
+	EscapeFormulas bool                // put ' before CSV text that a spreadsheet would run
+	OnFormula      func(column string) // otherwise called, at most once, for such text
+}
+
+// Writer takes the batches of one result, from one goroutine. End it with
+// exactly one of Close and Abort; neither closes the destination.
+type Writer interface {
+	// Write does not need the batch to outlive the call. It may report the
+	// failure of an earlier one.
+	Write(arrow.RecordBatch) error
+	// Close completes the output.
+	Close() error
+	// Abort leaves the output visibly unfinished, where the format can show that.
+	Abort()
+}
+
+// New starts writing batches of the given schema to w.
+func New(w io.Writer, format Format, schema *arrow.Schema, opts Options) (Writer, error) {
+	switch format {
+	case Table:
+		return newTable(w, schema, opts.Width), nil
+	case CSV:
+		return newCSV(w, schema, opts)
+	case JSONLines:
+		return newJSONLines(w, schema, opts.Threads), nil
+	case ArrowStream:
+		return newArrowStream(w, schema), nil
+	case ArrowFile:
+		return newArrowFile(w, schema)
+	case Parquet:
+		return newParquet(w, schema)
+	}
+	return nil, fault.New(fault.ErrInvalid, "unknown format %q", format)
+}
+
+const bufferSize = 256 << 10
+
+func extensionName(field arrow.Field) string {
+	if t, ok := field.Type.(arrow.ExtensionType); ok {
+		return t.ExtensionName()
+	}
+	name, _ := field.Metadata.GetValue("ARROW:extension:name")
+	return name
+}
