@@ -6,6 +6,8 @@ import (
 	"github.com/winnow/winnow/internal/fault"
 )
 
+//go:generate go run -C ../kernel/_generate . -pkg codec -out ../../codec/snappy_amd64.s -stubs ../../codec/snappy_amd64.go
+
 // A Snappy block is its size as a varint, then elements. The low two bits of
 // an element's first byte, the tag, give its kind:
 //
@@ -28,26 +30,97 @@ func snappyHeader(src []byte, declared int) (int, error) {
 	return n, nil
 }
 
-// snappy decodes until at least want bytes are final.
+const (
+	// snappySlack is how far past its output a quick loop may write.
+	snappySlack = 64
+	// literalStep is how far a long literal is copied beyond what was asked for.
+	literalStep = 4096
+)
+
+// snappy decodes until at least want bytes are final. The quick loops take
+// what is plainly valid and far from both ends, and snappyElement the rest.
 func (s *Stream) snappy(want int) (err error) {
 	if s.read == 0 {
 		if s.read, err = snappyHeader(s.src, len(s.dst)); err != nil {
 			return err
 		}
 	}
+	roomy := s.dst[:min(cap(s.dst), len(s.dst)+snappySlack)]
 	for s.filled < want {
 		if s.literal > 0 {
-			n := min(s.literal, want-s.filled+4096)
+			n := min(s.literal, want-s.filled+literalStep)
 			copy(s.dst[s.filled:], s.src[s.read:][:n])
 			s.filled, s.read, s.literal = s.filled+n, s.read+n, s.literal-n
-		} else if err := s.snappyElement(); err != nil {
-			return err
+			continue
+		}
+		if s.simd {
+			s.filled, s.read = snappyAVX2(roomy, s.src, s.filled, s.read, want)
+		}
+		s.filled, s.read = snappyGo(roomy, s.src, s.filled, s.read, want)
+		if s.filled < want {
+			if err := s.snappyElement(); err != nil {
+				return err
+			}
 		}
 	}
 	if s.filled == len(s.dst) && s.read < len(s.src) {
 		return tooLong(Snappy, len(s.dst))
 	}
 	return nil
+}
+
+// snappyGo is the portable twin of snappyAVX2. It takes elements of up to 64
+// bytes, and returns the new filled and read.
+func snappyGo(dst, src []byte, filled, read, want int) (int, int) {
+	want = min(want, len(dst)-2*snappySlack)
+	for filled < want && read < len(src)-snappySlack {
+		in, out := (*[snappySlack + 1]byte)(src[read:]), (*[snappySlack]byte)(dst[filled:])
+		tag := int(in[0])
+		length, from := tag>>2+1, (*[snappySlack]byte)(in[1:])
+		if tag&3 == 0 {
+			if length > 60 {
+				break
+			}
+			read += 1 + length
+		} else {
+			offset := int(binary.LittleEndian.Uint16(in[1:]))
+			if tag&3 == 1 {
+				length, offset = tag>>2&7+4, offset&0xff|tag>>5<<8
+			}
+			if tag&3 == 3 || uint(offset-1) >= uint(filled) {
+				break
+			}
+			read += 1 + tag&3
+			if offset < length {
+				repeat(dst[filled-offset:filled+length], offset)
+				filled += length
+				continue
+			}
+			from = (*[snappySlack]byte)(dst[filled-offset:])
+		}
+		move16(out[:], from[:])
+		if length > 16 {
+			move16(out[16:], from[16:])
+			move16(out[32:], from[32:])
+			move16(out[48:], from[48:])
+		}
+		filled += length
+	}
+	return filled, read
+}
+
+// move16 goes through a variable because the compiler would otherwise allow
+// for overlap by calling memmove.
+func move16(dst, src []byte) {
+	v := [16]byte(src)
+	*(*[16]byte)(dst) = v
+}
+
+// repeat fills b with its first period bytes.
+func repeat(b []byte, period int) {
+	for n := period; n < len(b); {
+		n += copy(b[n:], b[:n])
+	}
 }
 
 // snappyElement decodes any one element, with every check. Of a literal it
@@ -87,9 +160,7 @@ func (s *Stream) snappyElement() error {
 	if operand == 0 || operand > uint64(s.filled) {
 		return fault.Corrupt("SNAPPY page copies from %d bytes back at byte %d", operand, s.filled)
 	}
-	from, end := s.filled-int(operand), s.filled+int(length)
-	for s.filled < end {
-		s.filled += copy(s.dst[s.filled:end], s.dst[from:s.filled])
-	}
+	repeat(s.dst[s.filled-int(operand):s.filled+int(length)], int(operand))
+	s.filled += int(length)
 	return nil
 }

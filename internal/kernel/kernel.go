@@ -10,6 +10,8 @@
 // value.
 package kernel
 
+//go:generate go run -C _generate . -pkg kernel -out ../avx2_amd64.s -stubs ../avx2_amd64.go
+
 // Set is one tier of kernels. The zero Set is the portable one.
 type Set struct{ simd bool }
 

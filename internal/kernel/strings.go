@@ -17,7 +17,16 @@ import (
 // A nil index stands for every value in order.
 func (s Set) GatherOffsets(ends []int32, start int64, offsets []uint32, gap uint32, index []uint32) int64 {
 	if index == nil {
+		if n := (len(offsets) - 1) &^ 7; s.simd && n > 0 {
+			allOffsetsAVX2(ends[:n:len(ends)], &offsets[1], uint32(start)-offsets[0]-gap, gap)
+			start += int64(offsets[n]-offsets[0]) - int64(n)*int64(gap)
+			ends, offsets = ends[n:], offsets[n:]
+		}
 		return allOffsetsGo(ends, start, offsets, gap)
+	}
+	if n := len(index) &^ 7; s.simd && n > 0 && len(offsets) > 1 {
+		start = gatherOffsetsAVX2(&ends[:n:len(ends)][0], start, &offsets[0], index[:n], lastIndex(len(offsets)-1), gap)
+		ends, index = ends[n:], index[n:]
 	}
 	return gatherOffsetsGo(ends, start, offsets, gap, index)
 }
@@ -27,8 +36,28 @@ func (s Set) GatherOffsets(ends []int32, start int64, offsets []uint32, gap uint
 // be overwritten. A nil index stands for every value in order.
 func (s Set) GatherBytes(dst, data []byte, offsets []uint32, gap uint32, index []uint32) {
 	if index == nil {
+		if gap == 0 && len(offsets) > 1 {
+			packed := data[offsets[0]:offsets[len(offsets)-1]]
+			copy(dst[:len(packed):len(dst)], packed)
+			return
+		}
+		if s.simd && len(offsets) > 1 {
+			done, size := allBytesAVX2(dst, data, offsets, gap, len(offsets)-1)
+			dst, offsets = dst[size:], offsets[done:]
+		}
 		allBytesGo(dst, data, offsets, gap)
 		return
+	}
+	if s.simd && len(index) > 0 && len(offsets) > 1 {
+		// Values near the end of data take a slower path, and in a tiny
+		// dictionary that would be all of them.
+		const tiny = 480
+		if len(data) <= tiny {
+			var padded [tiny + 32]byte
+			data = padded[:copy(padded[:], data)+32]
+		}
+		done, size := gatherBytesAVX2(dst, data, offsets, gap, &index[0], len(index))
+		dst, index = dst[size:], index[done:]
 	}
 	gatherBytesGo(dst, data, offsets, gap, index)
 }
@@ -42,12 +71,32 @@ func (s Set) PlainOffsets(offsets []uint32, data []byte, at int) (n, next int) {
 	if len(offsets) == 0 {
 		return 0, at
 	}
-	return plainOffsetsGo(offsets, data, at)
+	if s.simd && at >= 0 {
+		n, at = plainOffsetsAVX2(offsets, data, at)
+	}
+	more, next := plainOffsetsGo(offsets[n:], data, at)
+	return n + more, next
 }
 
 // Index is bytes.Index, for haystacks the size of a page.
 func (s Set) Index(haystack, needle []byte) int {
-	return bytes.Index(haystack, needle)
+	at := 0
+	// A false candidate costs up to the needle's length. When they add up to
+	// more than the bytes passed, the library's search is the better one.
+	for wasted := 0; s.simd && len(needle) > 1 && len(haystack)-at >= len(needle)+63 && wasted <= at+1024; at++ {
+		skip := candidateAVX2(haystack[at:], needle)
+		if skip < 0 {
+			return -1
+		}
+		if at += skip; bytes.HasPrefix(haystack[at:], needle) {
+			return at
+		}
+		wasted += 16 + len(needle)
+	}
+	if i := bytes.Index(haystack[at:], needle); i >= 0 {
+		return at + i
+	}
+	return -1
 }
 
 func allOffsetsGo(ends []int32, total int64, offsets []uint32, gap uint32) int64 {
@@ -84,8 +133,8 @@ func gatherBytesGo(dst, data []byte, offsets []uint32, gap uint32, index []uint3
 // copyValue copies n bytes, and spares short values the call to memmove.
 func copyValue(dst, src []byte, n int) int {
 	if n <= 32 && len(dst) >= 32 && len(src) >= 32 {
-		*(*[16]byte)(dst) = [16]byte(src)
-		*(*[16]byte)(dst[16:]) = [16]byte(src[16:])
+		low, high := [16]byte(src), [16]byte(src[16:])
+		*(*[16]byte)(dst), *(*[16]byte)(dst[16:]) = low, high
 		return n
 	}
 	return copy(dst[:n], src[:n])
