@@ -10,16 +10,27 @@ import (
 
 type arrowStream struct {
 	out    *bufio.Writer
+	schema *arrow.Schema
 	writer *ipc.Writer
 }
 
 func newArrowStream(w io.Writer, schema *arrow.Schema) *arrowStream {
 	out := bufio.NewWriterSize(w, 64<<10)
-	return &arrowStream{out, ipc.NewWriter(out, ipc.WithSchema(schema))}
+	schema = mapSchema(schema, withoutListView)
+	return &arrowStream{out, schema, ipc.NewWriter(out, ipc.WithSchema(schema))}
+}
+
+// withoutListView avoids a type on which package ipc panics when a batch has
+// only null or empty lists.
+func withoutListView(field arrow.Field) arrow.Field {
+	if id := field.Type.ID(); id == arrow.LIST_VIEW || id == arrow.LARGE_LIST_VIEW {
+		field.Type = arrow.LargeListOfField(field.Type.(arrow.ListLikeType).ElemField())
+	}
+	return field
 }
 
 func (s *arrowStream) Write(batch arrow.RecordBatch) error {
-	if err := s.writer.Write(batch); err != nil {
+	if err := writeAs(s.schema, batch, s.writer.Write); err != nil {
 		return err
 	}
 	return s.out.Flush()
@@ -51,14 +62,7 @@ type footed struct {
 	finish func() error
 }
 
-func (f *footed) Write(batch arrow.RecordBatch) error {
-	converted, err := convertBatch(batch, f.schema)
-	if err != nil {
-		return err
-	}
-	defer converted.Release()
-	return f.write(converted)
-}
+func (f *footed) Write(batch arrow.RecordBatch) error { return writeAs(f.schema, batch, f.write) }
 
 func (f *footed) Close() error {
 	if err := f.finish(); err != nil {
@@ -74,7 +78,7 @@ func newArrowFile(w io.Writer, schema *arrow.Schema) (Writer, error) {
 	out := bufio.NewWriterSize(w, bufferSize)
 	decoded := mapSchema(schema, func(field arrow.Field) arrow.Field {
 		field.Type = withoutDictionary(field.Type)
-		return field
+		return withoutListView(field)
 	})
 	writer, err := ipc.NewFileWriter(out, ipc.WithSchema(decoded))
 	if err != nil {

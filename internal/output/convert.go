@@ -69,18 +69,19 @@ func withoutViews(t arrow.DataType) arrow.DataType {
 	return t
 }
 
-// convertBatch gives batch's values the types of schema, sharing what memory it
-// can. The caller releases the result.
-func convertBatch(batch arrow.RecordBatch, schema *arrow.Schema) (arrow.RecordBatch, error) {
+// writeAs writes batch's values in the types of schema, sharing what memory it can.
+func writeAs(schema *arrow.Schema, batch arrow.RecordBatch, write func(arrow.RecordBatch) error) error {
 	var c converter
 	defer c.release()
 	columns := make([]arrow.Array, batch.NumCols())
 	for i, column := range batch.Columns() {
 		if columns[i] = c.convert(column, schema.Field(i).Type); c.err != nil {
-			return nil, fmt.Errorf("column %q: %w", schema.Field(i).Name, c.err)
+			return fmt.Errorf("column %q: %w", schema.Field(i).Name, c.err)
 		}
 	}
-	return array.NewRecordBatch(schema, columns, batch.NumRows()), nil
+	converted := array.NewRecordBatch(schema, columns, batch.NumRows())
+	defer converted.Release()
+	return write(converted)
 }
 
 // A converter owns the arrays that it makes, and keeps the first error.
@@ -101,9 +102,9 @@ func (c *converter) release() {
 }
 
 func (c *converter) assemble(t arrow.DataType, length, offset int, buffers []*memory.Buffer, children ...arrow.ArrayData) arrow.Array {
-	nulls := array.UnknownNullCount
-	if buffers[0] == nil {
-		nulls = 0
+	nulls := 0
+	if bitmap := buffers[0]; bitmap != nil && bitmap.Len() > 0 {
+		nulls = length - bitutil.CountSetBits(bitmap.Bytes(), offset, length)
 	}
 	data := array.NewData(t, length, buffers, children, nulls, offset)
 	defer data.Release()
