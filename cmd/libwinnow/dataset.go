@@ -1,0 +1,144 @@
+//go:build cgo && unix
+
+package main
+
+import (
+	"bytes"
+	"context"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/cmd/libwinnow/internal/offheap"
+)
+
+// The process has one cache and one heap for results, and an engine for each choice of resources.
+var (
+	cache   = winnow.NewCache(winnow.DefaultCacheSize)
+	results offheap.Heap
+
+	enginesMu sync.Mutex
+	engines   = map[resources]*winnow.Engine{}
+)
+
+type resources struct{ threads, memoryLimit int64 }
+
+func engineFor(r resources) *winnow.Engine {
+	enginesMu.Lock()
+	defer enginesMu.Unlock()
+	if engines[r] == nil {
+		engines[r] = winnow.NewEngine(winnow.EngineOptions{
+			Threads: int(r.threads), MemoryLimit: r.memoryLimit, Cache: cache, Allocator: &results,
+		})
+	}
+	return engines[r]
+}
+
+func (d *decoder) options() winnow.Options {
+	options := winnow.Options{
+		AssumeNoNaN:  d.bool(),
+		MaxStaleness: time.Duration(d.int()),
+		Limits: winnow.Limits{
+			FooterSize: d.int(), PageSize: d.int(), SchemaDepth: int(d.int()), FilterDepth: int(d.int()), ListLength: d.int(),
+		},
+		Int96Unit:      d.text(),
+		ReadDictionary: d.texts(),
+	}
+	for _, stage := range d.texts() {
+		options.Disable = append(options.Disable, winnow.Stage(stage))
+	}
+	return options
+}
+
+// open opens the sources that the request names or, given none, the file whose bytes it holds.
+func (c *call) open(ctx context.Context) (err error) {
+	engine := engineFor(resources{threads: c.args.int(), memoryLimit: c.args.int()})
+	if size := c.args.int(); size >= 0 {
+		cache.Resize(size)
+	}
+	options := c.args.options()
+	var dataset *winnow.Dataset
+	if sources := c.args.texts(); len(sources) > 0 {
+		dataset, err = engine.Open(ctx, options, sources...)
+	} else {
+		file := bytes.NewReader(bytes.Clone(c.args.rest))
+		dataset, err = engine.OpenReader(ctx, options, "<buffer>", file, file.Size())
+	}
+	if err == nil {
+		c.replyHandle(dataset)
+	}
+	return err
+}
+
+func (c *call) dataset() *winnow.Dataset { return c.handle.Value().(*winnow.Dataset) }
+
+func (c *call) schema(ctx context.Context) error {
+	schema, err := c.dataset().Schema(ctx)
+	if err != nil {
+		return err
+	}
+	return c.replySchema(schema)
+}
+
+func (c *call) files(ctx context.Context) error {
+	files, err := c.dataset().Files(ctx)
+	if err == nil {
+		c.replyData([]byte(strings.Join(files, "\x00")))
+	}
+	return err
+}
+
+// read runs a whole scan, so that a table costs one call however many batches it has.
+func (c *call) read(ctx context.Context) error {
+	query, err := c.args.query()
+	if err != nil {
+		return err
+	}
+	scanner, err := c.dataset().Scan(ctx, query)
+	if err != nil {
+		return err
+	}
+	defer scanner.Close()
+	batches := make([]arrow.RecordBatch, 0, 4)
+	defer func() {
+		for _, batch := range batches {
+			batch.Release()
+		}
+	}()
+	for scanner.Next() {
+		batch := scanner.RecordBatch()
+		batch.Retain()
+		batches = append(batches, batch)
+	}
+	if err := scanner.Err(); err != nil {
+		return err
+	}
+	c.replyBatches(batches...)
+	return c.replySchema(scanner.Schema())
+}
+
+func (c *call) count(ctx context.Context) error {
+	query, err := c.args.query()
+	if err != nil {
+		return err
+	}
+	rows, _, err := c.dataset().Count(ctx, query)
+	c.replyValue(rows)
+	return err
+}
+
+func (c *call) explain(ctx context.Context) error {
+	options := winnow.ExplainOptions{Analyze: c.args.bool(), Count: c.args.bool()}
+	query, err := c.args.query()
+	if err != nil {
+		return err
+	}
+	explanation, err := c.dataset().Explain(ctx, query, options)
+	if err != nil {
+		return err
+	}
+	return c.replyJSON([]any{explanation.String(), explanation})
+}

@@ -1,0 +1,89 @@
+//go:build cgo && unix
+
+package main
+
+// #include "winnow.h"
+import "C"
+
+import (
+	"context"
+	"os"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"unsafe"
+)
+
+// A call runs on its caller's thread. On SIGINT, interrupt.c writes to a pipe,
+// and one goroutine cancels the calls that began before the signal.
+var (
+	watchedMu sync.Mutex
+	watched   []watchedCall
+
+	startOnce sync.Once
+	wakeUp    *os.File // referenced so that the collector does not close it
+)
+
+type watchedCall struct {
+	reply      *C.struct_winnow_reply // tells calls apart
+	interrupts int64
+	cancel     context.CancelFunc
+}
+
+//export winnowStart
+func winnowStart() {
+	startOnce.Do(func() {
+		r, w, err := os.Pipe()
+		if err != nil {
+			return // with no descriptors to spare, Ctrl-C waits for the call
+		}
+		wakeUp = w
+		fd := int(w.Fd())
+		if syscall.SetNonblock(fd, true) == nil {
+			C.winnow_interrupt_fd = C.int(fd)
+			go cancelOnInterrupts(r)
+		}
+	})
+}
+
+func cancelOnInterrupts(pipe *os.File) {
+	var signals [64]byte
+	for {
+		if _, err := pipe.Read(signals[:]); err != nil {
+			return
+		}
+		watchedMu.Lock()
+		for _, w := range watched {
+			w.cancelIfInterrupted()
+		}
+		watchedMu.Unlock()
+	}
+}
+
+func (w watchedCall) cancelIfInterrupted() {
+	if int64(atomic.LoadUint32((*uint32)(unsafe.Pointer(&C.winnow_interrupts)))) != w.interrupts {
+		w.cancel()
+	}
+}
+
+// watch has Ctrl-C call cancel, until unwatch.
+func (c *call) watch(cancel context.CancelFunc) {
+	if c.interrupts < 0 {
+		return
+	}
+	w := watchedCall{c.reply, c.interrupts, cancel}
+	watchedMu.Lock()
+	defer watchedMu.Unlock()
+	watched = append(watched, w)
+	w.cancelIfInterrupted()
+}
+
+func (c *call) unwatch() {
+	if c.interrupts < 0 {
+		return
+	}
+	watchedMu.Lock()
+	defer watchedMu.Unlock()
+	watched = slices.DeleteFunc(watched, func(w watchedCall) bool { return w.reply == c.reply })
+}

@@ -1,0 +1,98 @@
+//go:build cgo && unix
+
+// Command libwinnow is the shared library behind the Python package:
+//
+//	go build -buildmode=c-shared -o libwinnow.so ./cmd/libwinnow
+//
+// winnow.h declares its ABI. Python sends each request as one string of bytes,
+// and gets batches back through the Arrow C data interface, without a copy.
+package main
+
+// #include "winnow.h"
+import "C"
+
+import (
+	"context"
+	"encoding/binary"
+	"runtime/cgo"
+	"unsafe"
+
+	"github.com/winnow/winnow/internal/fault"
+)
+
+func main() {}
+
+// A call is one request being served.
+type call struct {
+	args   decoder
+	handle cgo.Handle
+	reply  *C.struct_winnow_reply
+	// interrupts is the count of SIGINTs when the call began, or -1 if they do not concern it.
+	interrupts int64
+}
+
+//export winnowServe
+func winnowServe(request unsafe.Pointer, reply *C.struct_winnow_reply, interrupts C.int64_t) C.int {
+	size := binary.NativeEndian.Uint64(unsafe.Slice((*byte)(request), 8))
+	c := call{args: decoder{unsafe.Slice((*byte)(request), size)[8:]}, reply: reply, interrupts: int64(interrupts)}
+	if err := c.serve(); err != nil {
+		return c.fail(err)
+	}
+	return C.WINNOW_OK
+}
+
+func (c *call) serve() (err error) {
+	defer catch(&err)
+	operation := c.args.int()
+	c.handle = cgo.Handle(c.args.int())
+	switch operation {
+	case C.WINNOW_CLOSE:
+		c.close()
+	case C.WINNOW_SCAN:
+		return c.startScan()
+	case C.WINNOW_CURSOR:
+		c.newCursor()
+	case C.WINNOW_NEXT:
+		return c.next()
+	case C.WINNOW_METRICS:
+		return c.replyJSON(c.handle.Value().(*scan).latestMetrics())
+	case C.WINNOW_CLEAR_CACHE:
+		cache.Clear()
+	case C.WINNOW_ALLOCATED:
+		c.replyValue(results.InUse())
+	default:
+		return c.serveDataset(operation)
+	}
+	return nil
+}
+
+// serveDataset serves the operations whose work ends with the call.
+func (c *call) serveDataset(operation int64) error {
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	c.watch(cancel)
+	defer c.unwatch()
+	switch operation {
+	case C.WINNOW_OPEN:
+		return c.open(ctx)
+	case C.WINNOW_SCHEMA:
+		return c.schema(ctx)
+	case C.WINNOW_FILES:
+		return c.files(ctx)
+	case C.WINNOW_READ:
+		return c.read(ctx)
+	case C.WINNOW_COUNT:
+		return c.count(ctx)
+	case C.WINNOW_EXPLAIN:
+		return c.explain(ctx)
+	}
+	return fault.New(fault.ErrInvalid, "libwinnow has no operation %d", operation)
+}
+
+func (c *call) close() {
+	object := c.handle.Value()
+	c.handle.Delete()
+	if running, ok := object.(interface{ close() }); ok {
+		running.close()
+	}
+}

@@ -1,0 +1,159 @@
+//go:build cgo && unix
+
+package main
+
+import (
+	"bytes"
+	"encoding/binary"
+	"math"
+	"math/big"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow/ipc"
+
+	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/filter"
+	"github.com/winnow/winnow/internal/fault"
+)
+
+// A decoder reads the arguments that the Python package's _wire.py writes:
+//
+//	int      8 bytes in the machine's order
+//	text     an int length, then the bytes
+//	texts    an int count, that many int lengths, then all the bytes
+//	value    a tag byte, then what the tag calls for
+//	query    ints: limit (-1 for none), unordered, column count (-1 for all), the lengths of
+//	         the filter and of the column names; the filter; the names with NULs between them;
+//	         then a value for each parameter, to the end of the request
+//
+// The request's memory is the caller's, so whatever is kept is copied.
+type decoder struct{ rest []byte }
+
+func (d *decoder) take(size int64) []byte {
+	taken := d.rest[:size:len(d.rest)]
+	d.rest = d.rest[size:]
+	return taken
+}
+
+func (d *decoder) int() int64 { return int64(binary.NativeEndian.Uint64(d.take(8))) }
+
+func (d *decoder) bool() bool { return d.int() != 0 }
+
+func (d *decoder) float() float64 { return math.Float64frombits(uint64(d.int())) }
+
+func (d *decoder) bytes() []byte { return d.take(d.int()) }
+
+func (d *decoder) text() string { return string(d.bytes()) }
+
+func repeat[T any](d *decoder, read func() T) []T {
+	items := make([]T, d.int())
+	for i := range items {
+		items[i] = read()
+	}
+	return items
+}
+
+func (d *decoder) texts() []string {
+	lengths := repeat(d, d.int)
+	var total int64
+	for _, length := range lengths {
+		total += length
+	}
+	joined, texts := string(d.take(total)), make([]string, len(lengths))
+	for i, length := range lengths {
+		texts[i], joined = joined[:length], joined[length:]
+	}
+	return texts
+}
+
+func (d *decoder) query() (q winnow.Query, err error) {
+	if limit := d.int(); limit >= 0 {
+		q.Limit = new(limit)
+	}
+	q.Unordered = d.bool()
+	columns, whereSize, namesSize := d.int(), d.int(), d.int()
+	text := string(d.take(whereSize + namesSize))
+	q.Where = text[:whereSize]
+	if columns == 0 {
+		q.Columns = []string{}
+	} else if columns > 0 {
+		if q.Columns = strings.Split(text[whereSize:], "\x00"); int64(len(q.Columns)) != columns {
+			return q, fault.Unsupported("a NUL character in a column's name")
+		}
+	}
+	for len(d.rest) > 0 {
+		param, err := d.value()
+		if err != nil {
+			return q, err
+		}
+		q.Params = append(q.Params, param)
+	}
+	return q, nil
+}
+
+func (d *decoder) value() (any, error) {
+	switch tag := d.take(1)[0]; tag {
+	case 'n':
+		return nil, nil
+	case 'b':
+		return d.bool(), nil
+	case 'i':
+		return d.int(), nil
+	case 'f':
+		return d.float(), nil
+	case 's':
+		return d.text(), nil
+	case 'x':
+		return bytes.Clone(d.bytes()), nil
+	case 'e':
+		scale, magnitude := d.int(), new(big.Int).SetBytes(d.bytes())
+		if negative := d.bool(); negative {
+			magnitude.Neg(magnitude)
+		}
+		return filter.Decimal{Unscaled: magnitude, Scale: int(scale)}, nil
+	case 'd':
+		return filter.Date(d.int()), nil
+	case 't':
+		return filter.Time(d.int()), nil
+	case 'm':
+		return filter.Timestamp{Seconds: d.int(), Nanos: int32(d.int()), Zoned: d.bool()}, nil
+	case 'I':
+		return repeat(d, d.int), nil
+	case 'F':
+		return repeat(d, d.float), nil
+	case 'S':
+		return d.texts(), nil
+	case 'L':
+		return d.list()
+	case 'A':
+		return d.arrowArray()
+	default:
+		return nil, fault.New(fault.ErrInvalid, "libwinnow has no parameter of kind %q", tag)
+	}
+}
+
+func (d *decoder) list() (_ []any, err error) {
+	members := make([]any, d.int())
+	for i := range members {
+		if members[i], err = d.value(); err != nil {
+			return nil, err
+		}
+	}
+	return members, nil
+}
+
+// arrowArray reads an IPC stream of one batch of one column. The array is on
+// Go's heap, so a cached filter may point into it for as long as it likes.
+func (d *decoder) arrowArray() (any, error) {
+	reader, err := ipc.NewReader(bytes.NewReader(d.bytes()))
+	if err == nil {
+		defer reader.Release()
+		if reader.Next() {
+			keys := reader.RecordBatch().Column(0)
+			keys.Retain()
+			return keys, nil
+		}
+		err = reader.Err()
+	}
+	return nil, fault.New(fault.ErrInvalid, "cannot read an Arrow array in params: %v", err)
+}

@@ -1,0 +1,107 @@
+// The C ABI of libwinnow. It is private to the Python package, whose _native.py mirrors it.
+#ifndef WINNOW_H
+#define WINNOW_H
+
+#include <stdint.h>
+
+// The structures of the Arrow C data and stream interfaces.
+struct ArrowSchema {
+  const char *format, *name, *metadata;
+  int64_t flags, n_children;
+  struct ArrowSchema **children, *dictionary;
+  void (*release)(struct ArrowSchema *);
+  void *private_data;
+};
+
+struct ArrowArray {
+  int64_t length, null_count, offset, n_buffers, n_children;
+  const void **buffers;
+  struct ArrowArray **children, *dictionary;
+  void (*release)(struct ArrowArray *);
+  void *private_data;
+};
+
+struct ArrowArrayStream {
+  int (*get_schema)(struct ArrowArrayStream *, struct ArrowSchema *);
+  int (*get_next)(struct ArrowArrayStream *, struct ArrowArray *);
+  const char *(*get_last_error)(struct ArrowArrayStream *);
+  void (*release)(struct ArrowArrayStream *);
+  void *private_data;
+};
+
+enum winnow_operation {
+  WINNOW_OPEN,
+  WINNOW_CLOSE,
+  WINNOW_SCHEMA,
+  WINNOW_FILES,
+  WINNOW_READ,
+  WINNOW_COUNT,
+  WINNOW_EXPLAIN,
+  WINNOW_SCAN,
+  WINNOW_CURSOR,
+  WINNOW_NEXT,
+  WINNOW_METRICS,
+  WINNOW_CLEAR_CACHE,
+  WINNOW_ALLOCATED,
+};
+
+enum winnow_status {
+  WINNOW_OK,
+  WINNOW_INTERRUPTED,
+  WINNOW_FORKED,
+  WINNOW_INTERNAL,
+  WINNOW_OS,
+  WINNOW_FILTER,
+  WINNOW_INVALID,
+  WINNOW_FORMAT,
+  WINNOW_UNSUPPORTED,
+  WINNOW_SCHEMAS_DIFFER,
+  WINNOW_LIMIT,
+  WINNOW_MEMORY,
+  WINNOW_CHANGED,
+};
+
+// Every request starts so. The operation's arguments follow, as request.go describes.
+struct winnow_request {
+  int64_t size; // of the whole request
+  int64_t operation;
+  int64_t handle;
+};
+
+// The caller zeroes a reply, and hands it to winnow_reply_free afterwards.
+struct winnow_reply {
+  int64_t value; // a handle, a count, or the errno of a failure
+  char *data;    // a schema's description, JSON, or a failure's message; a NUL follows it
+  int64_t size;
+  struct ArrowArray *batches; // those that the caller does not move out are released with the reply
+  int64_t batch_count;
+};
+
+// One allocation holds this header and all the nodes and pointer lists of an exported batch.
+struct winnow_batch {
+  int64_t live_nodes;
+  uintptr_t handle;
+};
+
+void winnow_init(uintptr_t main_thread, void *capsule_get_pointer);
+int winnow_call(const void *request, struct winnow_reply *reply);
+void winnow_reply_free(struct winnow_reply *reply);
+
+// winnow_schema_new builds a schema from a description (see schema.go), and winnow_stream_new
+// a stream that owns a cursor. Each result belongs in a PyCapsule with the matching destructor.
+struct ArrowSchema *winnow_schema_new(const char *description);
+struct ArrowArrayStream *winnow_stream_new(int64_t cursor, const char *description, int64_t size);
+void winnow_schema_capsule_free(void *capsule);
+void winnow_stream_capsule_free(void *capsule);
+
+// The rest is shared by the library's own files.
+extern int winnow_forked;
+extern void *(*winnow_capsule_pointer)(void *capsule, const char *name);
+extern uint32_t winnow_interrupts;
+extern int winnow_interrupt_fd;
+void winnow_watch_interrupts(void);
+void winnow_unwatch_interrupts(void);
+void winnow_array_release(struct ArrowArray *array);
+int winnow_schema_build(const char *description, struct ArrowSchema *out);
+
+#endif

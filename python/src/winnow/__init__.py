@@ -1,0 +1,28 @@
+"""Winnow gets the rows you ask for out of big Parquet files, by reading the least.
+
+>>> dataset = winnow.open("events.parquet")
+>>> dataset.read(where="tenant = ?", params=["a"], columns=["ts"], limit=10)
+
+Importing the package loads neither pyarrow nor the engine; the first call does.
+"""
+
+from ._dataset import Dataset, Explanation, clear_cache, open
+from ._errors import FileChangedError, FilterError, FormatError, LimitError, SchemaError
+from ._read_table import read_table
+from ._scan import Scan
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Dataset",
+    "Explanation",
+    "FileChangedError",
+    "FilterError",
+    "FormatError",
+    "LimitError",
+    "Scan",
+    "SchemaError",
+    "clear_cache",
+    "open",
+    "read_table",
+]

@@ -1,0 +1,217 @@
+"""Opening a source, and querying it."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any, Literal
+
+from . import _native, _wire
+from ._scan import Scan
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    Path = str | bytes | os.PathLike[str] | os.PathLike[bytes]
+
+_SIZE = re.compile(r"\s*(\d+(?:\.\d+)?)\s*(?:([kmgt])(i?))?b?\s*", re.IGNORECASE)
+
+
+class Explanation(dict[str, Any]):
+    """A query's plan. It prints as `winnow explain` does, and is the dict that `--format json` gives."""
+
+    def __init__(self, text: str, plan: Mapping[str, Any]) -> None:
+        super().__init__(plan)
+        self._text = text
+
+    def __repr__(self) -> str:
+        return self._text.rstrip("\n")
+
+
+class Dataset:
+    """A source opened by `winnow.open`.
+
+    It holds no open file, is safe to share between threads, and can be pickled. Each query sees the source as it is
+    at that moment. Queries share these arguments:
+
+    where: a filter in the language of SQL's WHERE; None keeps every row.
+    params: a value for each ? in `where`. For `IN ?`, a list, or an Arrow or NumPy array.
+    columns: the columns to return; "a.b" is a struct's field. None is all of them.
+    limit: the most rows to return.
+    unordered: let rows come in any order, not the source's.
+    """
+
+    def __init__(self, request: bytes, name: str) -> None:
+        self._request, self._name = request, name
+        self._handle = _native.call(_native.OPEN, 0, request, _native.Handle)
+
+    def read(
+        self,
+        where: str | None = None,
+        params: Sequence[Any] | None = None,
+        columns: Iterable[str] | None = None,
+        *,
+        limit: int | None = None,
+        unordered: bool = False,
+    ) -> pa.Table:
+        """Return the matching rows as a pyarrow.Table."""
+        query = _wire.query(where, params, columns, limit, unordered)
+        return _native.call(_native.READ, self._handle.id, query, _native.table)
+
+    def scan(
+        self,
+        where: str | None = None,
+        params: Sequence[Any] | None = None,
+        columns: Iterable[str] | None = None,
+        *,
+        limit: int | None = None,
+        unordered: bool = False,
+    ) -> Scan:
+        """Return the matching rows as a stream of batches. A bad filter raises here, not in the consumer."""
+        return _native.call(_native.SCAN, self._handle.id, _wire.query(where, params, columns, limit, unordered), Scan)
+
+    def count(self, where: str | None = None, params: Sequence[Any] | None = None, *, limit: int | None = None) -> int:
+        """Count the matching rows, from metadata where that proves the answer, stopping at `limit`."""
+        query = _wire.query(where, params, None, limit, False)
+        return _native.call(_native.COUNT, self._handle.id, query, _native.value)
+
+    def explain(
+        self,
+        where: str | None = None,
+        params: Sequence[Any] | None = None,
+        columns: Iterable[str] | None = None,
+        *,
+        limit: int | None = None,
+        unordered: bool = False,
+        analyze: bool = False,
+        count: bool = False,
+    ) -> Explanation:
+        """Say what a query would skip, and why. `analyze` runs it for its metrics; `count` explains a count."""
+        import json
+
+        request = _wire.ints(bool(analyze), bool(count)) + _wire.query(where, params, columns, limit, unordered)
+        return Explanation(*json.loads(_native.call(_native.EXPLAIN, self._handle.id, request, _native.data)))
+
+    @property
+    def schema(self) -> pa.Schema:
+        """The Arrow schema, with the file's metadata."""
+        return _native.import_schema(_native.call(_native.SCHEMA, self._handle.id, b"", _native.data))
+
+    @property
+    def files(self) -> list[str]:
+        """The paths of the source's files, in the order that their rows come."""
+        joined = _native.call(_native.FILES, self._handle.id, b"", _native.data)
+        return [os.fsdecode(path) for path in joined.split(b"\0") if path]
+
+    def __reduce__(self) -> tuple[type[Dataset], tuple[bytes, str]]:
+        return Dataset, (self._request, self._name)
+
+    def __repr__(self) -> str:
+        return f"<winnow.Dataset {self._name}>"
+
+
+def open(
+    source: Path | Iterable[Path] | Any,
+    *,
+    threads: int | None = None,
+    memory_limit: int | str | None = None,
+    cache_size: int | str | None = None,
+    disable: Iterable[str] = (),
+    assume_no_nan: bool = False,
+    int96_unit: Literal["s", "ms", "us", "ns"] | None = None,
+    max_staleness: float | timedelta = 0,
+    read_dictionary: Iterable[str] = (),
+    max_footer_size: int | str | None = None,
+    max_page_size: int | str | None = None,
+    max_schema_depth: int | None = None,
+    max_filter_depth: int | None = None,
+    max_list_length: int | None = None,
+    storage_options: Mapping[str, Any] | None = None,
+) -> Dataset:
+    """Open a Parquet file, a folder, a glob, or a list of them.
+
+    A binary file object or a pyarrow.Buffer works too, but is read whole into memory. A size is a number of bytes,
+    or a string such as "512MiB".
+
+    threads: how many work on a query; by default one for each core.
+    memory_limit: the memory of all running queries that share this limit and thread count, results aside.
+    cache_size: resizes the cache, which is the whole process's; it starts at 256 MiB.
+    disable: stages to switch off, such as "bloom" or "all". The rows never change.
+    assume_no_nan: let float maxima prune in files that do not count their NaNs.
+    int96_unit: the unit of INT96 timestamps; by default "us" if Spark wrote the file, else "ns".
+    max_staleness: how long, in seconds, to trust that the source has not changed.
+    read_dictionary: text or binary columns to return dictionary-encoded.
+    max_footer_size, max_page_size, max_schema_depth, max_filter_depth, max_list_length: raise or lower a limit.
+    storage_options: for remote sources, which are not supported yet; it must be empty.
+    """
+    if storage_options:
+        raise NotImplementedError("storage_options is not supported yet: sources must be local")
+    numbers = _wire.ints(
+        _count("threads", threads),
+        _size("memory_limit", memory_limit),
+        -1 if cache_size is None else _size("cache_size", cache_size, minimum=0),
+        bool(assume_no_nan),
+        _nanoseconds(max_staleness) if max_staleness else 0,
+        _size("max_footer_size", max_footer_size),
+        _size("max_page_size", max_page_size),
+        _count("max_schema_depth", max_schema_depth),
+        _count("max_filter_depth", max_filter_depth),
+        _count("max_list_length", max_list_length),
+    )
+    unit = _wire.sized(str(int96_unit or "").encode())
+    encoded, name = _source(source)
+    lists = _names("read_dictionary", read_dictionary), _names("disable", disable)
+    return Dataset(b"".join((numbers, unit, *lists, encoded)), name)
+
+
+def clear_cache() -> None:
+    """Forget every footer, dictionary, page and filter result that the process has cached."""
+    _native.call(_native.CLEAR_CACHE, 0, b"", _native.value)
+
+
+def _source(source: Any) -> tuple[bytes, str]:
+    if isinstance(source, (str, bytes, os.PathLike)):
+        return _wire.texts([os.fsencode(source)]), os.fsdecode(source)
+    if hasattr(source, "read"):
+        source.seek(0)
+        content = source.read()
+        if isinstance(content, str):
+            raise TypeError("a file object must be open in binary mode")
+        return _wire.texts([]) + content, "in memory"
+    if hasattr(source, "to_pybytes"):
+        return _wire.texts([]) + source.to_pybytes(), "in memory"
+    if not isinstance(source, Iterable):
+        raise TypeError(f"source must be a path, a list of paths or a file object, not {type(source).__name__}")
+    paths = [os.fsencode(path) for path in source]
+    if not paths:
+        raise ValueError("the list of sources is empty")
+    return _wire.texts(paths), f"of {len(paths)} sources"
+
+
+def _names(keyword: str, items: Iterable[str]) -> bytes:
+    return _wire.texts([name.encode() for name in _wire.names(keyword, items)])
+
+
+def _count(keyword: str, number: int | None) -> int:
+    return 0 if number is None else _wire.at_least(1, keyword, number)
+
+
+def _size(keyword: str, size: int | str | None, minimum: int = 1) -> int:
+    if size is None:
+        return 0
+    if isinstance(size, str):
+        match = _SIZE.fullmatch(size)
+        if not match:
+            raise ValueError(f"{keyword} must be a size such as '512MiB' or '2GB', not {size!r}")
+        number, prefix, binary = match.groups()
+        size = int(float(number) * (1024 if binary else 1000) ** " kmgt".index((prefix or " ").lower()))
+    return _wire.at_least(minimum, keyword, size)
+
+
+def _nanoseconds(staleness: float | timedelta) -> int:
+    seconds = staleness.total_seconds() if isinstance(staleness, timedelta) else staleness
+    if not isinstance(seconds, (int, float)) or not seconds >= 0:
+        raise ValueError(f"max_staleness must be a timedelta or a number of seconds, at least 0, not {staleness!r}")
+    return int(min(seconds * 1e9, _wire.INT64_MAX))

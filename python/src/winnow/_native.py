@@ -1,0 +1,169 @@
+"""Loads libwinnow and calls it. The structures and numbers here mirror cmd/libwinnow/winnow.h."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import os
+import re
+import struct
+import threading
+from collections.abc import Callable
+from ctypes import c_char_p, c_int64, c_void_p
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from ._errors import FileChangedError, FilterError, FormatError, LimitError, SchemaError
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+T = TypeVar("T")
+
+OPEN, CLOSE, SCHEMA, FILES, READ, COUNT, EXPLAIN, SCAN, CURSOR, NEXT, METRICS, CLEAR_CACHE, ALLOCATED = range(13)
+
+_INTERRUPTED, _FORKED, _OS = 1, 2, 4
+_EXCEPTIONS: dict[int, type[Exception]] = {
+    _INTERRUPTED: InterruptedError,
+    3: RuntimeError,
+    5: FilterError,
+    6: ValueError,
+    7: FormatError,
+    8: NotImplementedError,
+    9: SchemaError,
+    10: LimitError,
+    11: MemoryError,
+    12: FileChangedError,
+}
+_FORK_MESSAGE = (
+    "winnow cannot run in a process that was forked after its parent used winnow; "
+    "use the 'spawn' start method, as in multiprocessing.get_context('spawn')"
+)
+_FLAG = re.compile(r"(?<= )--(max-[a-z-]+|memory-limit|int96-unit|assume-no-nan|cache-size|disable|threads)\b")
+
+_HEAD = struct.Struct("=qqq")
+_ARROW_ARRAY_SIZE = struct.calcsize("5q5P")
+# A capsule keeps a pointer to its name, so these must live for ever.
+_SCHEMA_CAPSULE, _STREAM_CAPSULE = b"arrow_schema", b"arrow_array_stream"
+
+
+class Reply(ctypes.Structure):
+    """A struct winnow_reply."""
+
+    _fields_ = (
+        ("value", c_int64),
+        ("data", ctypes.POINTER(ctypes.c_char)),
+        ("size", c_int64),
+        ("batches", c_void_p),
+        ("batch_count", c_int64),
+    )
+
+
+class _Library:
+    def __init__(self) -> None:
+        path = os.path.join(os.path.dirname(__file__), "libwinnow.so")
+        # A CDLL releases the GIL around each call. A PyDLL keeps it, which suits the short ones.
+        releasing, holding = ctypes.CDLL(path), ctypes.PyDLL(path)
+        self.call = releasing.winnow_call
+        self.free_reply = holding.winnow_reply_free
+        self.new_schema = ctypes.PYFUNCTYPE(c_void_p, c_char_p)(("winnow_schema_new", holding))
+        self.new_stream = ctypes.PYFUNCTYPE(c_void_p, c_int64, c_char_p, c_int64)(("winnow_stream_new", holding))
+        self.free_schema = holding.winnow_schema_capsule_free
+        self.free_stream = holding.winnow_stream_capsule_free
+        self.new_capsule = ctypes.PYFUNCTYPE(ctypes.py_object, c_void_p, c_char_p, c_void_p)(
+            ("PyCapsule_New", ctypes.pythonapi)
+        )
+        releasing.winnow_init(c_void_p(threading.main_thread().ident), ctypes.pythonapi.PyCapsule_GetPointer)
+
+
+_library = functools.cache(_Library)
+
+
+def call(operation: int, handle: int, arguments: bytes, take: Callable[[Reply], T]) -> T:
+    """Make one request, and return what `take` makes of the reply before that is freed."""
+    library = _library()
+    request = _HEAD.pack(24 + len(arguments), operation, handle) + arguments
+    reply = Reply()
+    pointer = ctypes.byref(reply)
+    try:
+        while status := library.call(request, pointer):
+            # To get here after Ctrl-C, the program's handler chose not to raise. So go again, as system calls do.
+            if status != _INTERRUPTED or operation == NEXT:
+                raise _exception(status, reply)
+            library.free_reply(pointer)
+        return take(reply)
+    finally:
+        library.free_reply(pointer)
+
+
+def _exception(status: int, reply: Reply) -> Exception:
+    if status == _FORKED:
+        return RuntimeError(_FORK_MESSAGE)
+    message = data(reply).decode(errors="replace")
+    if status == _OS:
+        return OSError(reply.value, message)  # makes the subclass for the errno, such as FileNotFoundError
+    kind = _EXCEPTIONS[status]
+    if kind is not FilterError:  # which quotes the user's text
+        message = _FLAG.sub(lambda flag: flag[1].replace("-", "_"), message)
+    return kind(message)
+
+
+class Handle:
+    """Owns an object of the library's, and closes it when dropped."""
+
+    __slots__ = ("_call", "_closing", "id")
+
+    def __init__(self, reply: Reply) -> None:
+        self.id: int = reply.value
+        # All that __del__ needs is kept here, since modules may be gone by then.
+        self._call, self._closing = _library().call, (_HEAD.pack(24, CLOSE, self.id), ctypes.byref(Reply()))
+
+    def __del__(self) -> None:
+        self._call(*self._closing)
+
+
+def value(reply: Reply) -> int:
+    return int(reply.value)
+
+
+def data(reply: Reply) -> bytes:
+    return reply.data[: reply.size]  # type: ignore[no-any-return]
+
+
+@functools.cache
+def _pyarrow() -> Any:
+    import pyarrow
+
+    return pyarrow
+
+
+@functools.lru_cache(maxsize=128)
+def import_schema(description: bytes) -> pa.Schema:
+    return _pyarrow().Schema._import_from_c_capsule(schema_capsule(description))
+
+
+def batches(reply: Reply, schema: pa.Schema) -> list[pa.RecordBatch]:
+    """Move the reply's batches into pyarrow. Their buffers stay where the engine wrote them."""
+    import_batch, first = _pyarrow().RecordBatch._import_from_c, reply.batches
+    return [import_batch(first + i * _ARROW_ARRAY_SIZE, schema) for i in range(reply.batch_count)]
+
+
+def table(reply: Reply) -> pa.Table:
+    schema = import_schema(data(reply))
+    return _pyarrow().Table.from_batches(batches(reply, schema), schema)
+
+
+def schema_capsule(description: bytes) -> object:
+    library = _library()
+    return _capsule(library.new_schema(description), _SCHEMA_CAPSULE, library.free_schema)
+
+
+def stream_capsule(cursor: int, description: bytes) -> object:
+    """Wrap a cursor in a stream, which owns it from here on."""
+    library = _library()
+    return _capsule(library.new_stream(cursor, description, len(description)), _STREAM_CAPSULE, library.free_stream)
+
+
+def _capsule(address: int | None, name: bytes, destructor: object) -> object:
+    if not address:
+        raise MemoryError
+    return _library().new_capsule(address, name, destructor)
