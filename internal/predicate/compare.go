@@ -1,0 +1,187 @@
+package predicate
+
+import (
+	"slices"
+
+	"github.com/winnow/winnow/filter"
+	"github.com/winnow/winnow/internal/parquet"
+	"github.com/winnow/winnow/internal/schema"
+)
+
+// Each operator with its operands swapped, and the one that is true where it is false.
+var (
+	mirrored = [...]filter.Op{
+		filter.Equal, filter.NotEqual, filter.Greater, filter.GreaterOrEqual,
+		filter.Less, filter.LessOrEqual, filter.Distinct, filter.NotDistinct,
+	}
+	opposite = [...]filter.Op{
+		filter.NotEqual, filter.Equal, filter.GreaterOrEqual, filter.Greater,
+		filter.LessOrEqual, filter.Less, filter.NotDistinct, filter.Distinct,
+	}
+)
+
+// outcomes says whether an operator holds when the left is less, equal and greater.
+var outcomes = [...][3]bool{
+	filter.Equal: {false, true, false}, filter.NotEqual: {true, false, true},
+	filter.Less: {true, false, false}, filter.LessOrEqual: {true, true, false},
+	filter.Greater: {false, false, true}, filter.GreaterOrEqual: {false, true, true},
+	filter.Distinct: {true, false, true}, filter.NotDistinct: {false, true, false},
+}
+
+// holdsWithNull evaluates op when at least one operand is null.
+func holdsWithNull(op filter.Op, bothNull bool) bool {
+	return op == filter.Distinct && !bothNull || op == filter.NotDistinct && bothNull
+}
+
+func (b *binder) compare(e filter.Compare, negate bool) (*Node, error) {
+	if int(e.Op) >= len(outcomes) {
+		return nil, b.fail(0, "unknown operator %d", e.Op)
+	}
+	if negate {
+		e.Op = opposite[e.Op]
+	}
+	switch left := e.Left.(type) {
+	case filter.Column:
+		switch right := e.Right.(type) {
+		case filter.Column:
+			return b.compareColumns(e.Op, left, right)
+		case filter.Literal:
+			return b.compareWithLiteral(e.Op, left, right)
+		}
+	case filter.Literal:
+		switch right := e.Right.(type) {
+		case filter.Column:
+			return b.compareWithLiteral(mirrored[e.Op], right, left)
+		case filter.Literal:
+			return b.compareLiterals(e.Op, left, right)
+		}
+	}
+	return nil, b.fail(0, "a comparison needs a column or a literal on each side")
+}
+
+func (b *binder) compareWithLiteral(op filter.Op, c filter.Column, l filter.Literal) (*Node, error) {
+	value, err := b.value(l)
+	if err != nil {
+		return nil, err
+	}
+	if value == nil {
+		field, err := b.column(c, false)
+		if err != nil {
+			return nil, err
+		}
+		return b.test(field, constantSet(holdsWithNull(op, false)), false, holdsWithNull(op, true)), nil
+	}
+	field, err := b.scalar(c, false)
+	if err != nil {
+		return nil, err
+	}
+	values, err := b.comparison(field, c, op, value, l.Pos)
+	if err != nil {
+		return nil, err
+	}
+	return b.test(field, values, false, holdsWithNull(op, false)), nil
+}
+
+// comparison returns the values v of field for which "v op value" holds.
+func (b *binder) comparison(field *schema.Field, c filter.Column, op filter.Op, value any, pos filter.Pos) (valueSet, error) {
+	p, err := b.place(field, c, value, pos)
+	switch {
+	case err != nil:
+		return nil, err
+	case p.beyond:
+		return constantSet(outcomes[op][0]), nil
+	case field.Leaf.Domain.Textual():
+		return newTextSet(field.Leaf, around(p.text, p.exact, afterText, outcomes[op])), nil
+	}
+	return newKeySet(field.Leaf, around(p.key, p.exact, afterKey, outcomes[op])), nil
+}
+
+// around builds a set from whether it holds the keys under a literal, the one
+// equal to it and those above. key is the least that is not under the literal.
+func around[K int64 | string](key K, exact bool, after func(K) (K, bool), holds [3]bool) ranges[K] {
+	if !exact {
+		holds[1] = holds[2]
+	}
+	r := ranges[K]{below: holds[0]}
+	if holds[1] != holds[0] {
+		r.cuts = append(r.cuts, key)
+	}
+	if next, ok := after(key); ok && holds[2] != holds[1] {
+		r.cuts = append(r.cuts, next)
+	}
+	return r
+}
+
+func (b *binder) in(e filter.In, negate bool) (*Node, error) {
+	c, ok := e.Operand.(filter.Column)
+	if !ok {
+		var terms []filter.Expr
+		for l := range members(&e.List, true, true) {
+			terms = append(terms, filter.Compare{Op: filter.Equal, Left: e.Operand, Right: l})
+		}
+		return b.junction(terms, negate, negate, 0)
+	}
+	field, err := b.scalar(c, false)
+	if err != nil {
+		return nil, err
+	}
+	if len(e.List.Ints)+len(e.List.Strings)+len(e.List.Others) == 0 {
+		return constant(negate), nil // even for a null
+	}
+
+	// Members that are keys already need not be placed one by one.
+	leaf, class := field.Leaf, classOf(field)
+	intsAreKeys := class == numberClass && leaf.Type.Scale == 0 && leaf.Domain != parquet.Uint64 && !leaf.Domain.Textual()
+	var keys []int64
+	var texts []string
+	if intsAreKeys {
+		keys = slices.Clone(e.List.Ints)
+	}
+	if class == textClass {
+		texts = slices.Clone(e.List.Strings)
+	}
+	hasNull := false
+	for l := range members(&e.List, !intsAreKeys, class != textClass) {
+		value, err := b.value(l)
+		if err != nil {
+			return nil, err
+		}
+		if value == nil {
+			hasNull = true
+			continue
+		}
+		switch p, err := b.place(field, c, value, l.Pos); {
+		case err != nil:
+			return nil, err
+		case !p.exact:
+		case leaf.Domain.Textual():
+			texts = append(texts, p.text)
+		default:
+			keys = append(keys, p.key)
+		}
+	}
+	switch {
+	case negate && hasNull:
+		return never, nil
+	case leaf.Domain.Textual():
+		return b.test(field, newTextSet(leaf, points(texts, afterText)), negate, false), nil
+	}
+	return b.test(field, newKeySet(leaf, points(keys, afterKey)), negate, false), nil
+}
+
+// members yields a list's literals, with or without its integers and strings.
+func members(list *filter.List, ints, texts bool) func(yield func(filter.Literal) bool) {
+	return func(yield func(filter.Literal) bool) {
+		for i := 0; ints && i < len(list.Ints); i++ {
+			if !yield(filter.Literal{Value: list.Ints[i], Pos: list.Pos}) {
+				return
+			}
+		}
+		for i := 0; texts && i < len(list.Strings); i++ {
+			if !yield(filter.Literal{Value: list.Strings[i], Pos: list.Pos}) {
+				return
+			}
+		}
+		slices.Values(list.Others)(yield)
+	}
+}

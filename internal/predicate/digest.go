@@ -1,0 +1,64 @@
+package predicate
+
+import (
+	"encoding/binary"
+
+	"github.com/winnow/winnow/internal/schema"
+)
+
+// AppendIdentity appends bytes that are equal for two filters on one file only
+// if they select the same rows, however their literals were spelled.
+func AppendIdentity(dst []byte, conjuncts []Conjunct) []byte {
+	d := digester{dst}
+	for _, c := range conjuncts {
+		d.node(c.Node)
+	}
+	return d.buf
+}
+
+type digester struct{ buf []byte }
+
+func (d *digester) number(n int) { d.buf = binary.AppendUvarint(d.buf, uint64(n)) }
+
+func (d *digester) flags(kind byte, flags ...bool) {
+	packed := 0
+	for i, set := range flags {
+		if set {
+			packed |= 1 << i
+		}
+	}
+	d.buf = append(d.buf, kind, byte(packed))
+}
+
+func (d *digester) bytes(b []byte) {
+	d.number(len(b))
+	d.buf = append(d.buf, b...)
+}
+
+func (d *digester) text(s string) {
+	d.number(len(s))
+	d.buf = append(d.buf, s...)
+}
+
+func (d *digester) field(f *schema.Field) {
+	d.number(f.Leaf.Index)
+	d.number(int(f.Def))
+}
+
+func (d *digester) node(n *Node) {
+	d.number(int(n.Op))
+	d.number(len(n.Children))
+	for _, child := range n.Children {
+		d.node(child)
+	}
+	if t := n.Test; t != nil {
+		d.field(t.Field)
+		d.flags('n', t.MatchNull, t.assumeNoNaN)
+		t.values.digest(d)
+	}
+	if p := n.Pair; p != nil {
+		d.field(p.Left)
+		d.field(p.Right)
+		d.number(int(p.op))
+	}
+}

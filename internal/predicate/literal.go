@@ -1,0 +1,264 @@
+package predicate
+
+import (
+	"errors"
+	"math"
+	"math/big"
+	"strconv"
+	"strings"
+
+	"github.com/winnow/winnow/filter"
+	"github.com/winnow/winnow/internal/literal"
+	"github.com/winnow/winnow/internal/parquet"
+	"github.com/winnow/winnow/internal/schema"
+)
+
+// class groups the types whose values can be compared with one another.
+type class uint8
+
+const (
+	nullClass class = iota
+	boolClass
+	numberClass // exact
+	floatClass
+	instantClass // dates and timestamps
+	timeClass
+	textClass
+	uuidClass
+)
+
+func classOf(f *schema.Field) class {
+	switch leaf := f.Leaf; {
+	case leaf.Type.Kind == parquet.AlwaysNull:
+		return nullClass
+	case leaf.Domain == parquet.Boolean:
+		return boolClass
+	case leaf.Domain.Float():
+		return floatClass
+	case leaf.Type.Kind == parquet.Date, leaf.Type.Kind == parquet.Timestamp, leaf.Domain == parquet.Int96:
+		return instantClass
+	case leaf.Type.Kind == parquet.Time:
+		return timeClass
+	case leaf.Type.Kind == parquet.UUID:
+		return uuidClass
+	case leaf.Domain == parquet.Bytes:
+		return textClass
+	}
+	return numberClass
+}
+
+var classMends = [...]string{
+	boolClass:    "write TRUE or FALSE",
+	numberClass:  "write a number",
+	floatClass:   "write a number",
+	instantClass: "write it as '2026-03-04' or '2026-03-04 05:06:07'",
+	timeClass:    "write it as '05:06:07'",
+	textClass:    "put text in single quotes",
+	uuidClass:    "write the UUID in single quotes",
+}
+
+func typeName(f *schema.Field) string {
+	switch {
+	case classOf(f) == uuidClass:
+		return "a UUID"
+	case f.Leaf.Type.Kind == parquet.String:
+		return "text"
+	}
+	return f.Arrow.Type.String()
+}
+
+func pow10(n int) *big.Int { return new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(n)), nil) }
+
+// unitOf returns what one step of a leaf's keys is worth: in seconds, if it is a time.
+func unitOf(leaf *parquet.Leaf) *big.Rat {
+	switch {
+	case leaf.Type.Kind == parquet.Date:
+		return big.NewRat(86400, 1)
+	case leaf.Domain == parquet.Int96:
+		return big.NewRat(1, 1e9)
+	}
+	return new(big.Rat).SetFrac(big.NewInt(1), pow10(leaf.Type.Scale))
+}
+
+// place is where a literal falls among the keys of a column: at or just under
+// the key given, or beyond them all. It is never wrapped or rounded to fit.
+type place struct {
+	key           int64
+	text          string
+	exact, beyond bool
+}
+
+var errMismatch = errors.New("mismatch")
+
+func (b *binder) place(field *schema.Field, c filter.Column, value any, pos filter.Pos) (place, error) {
+	class := classOf(field)
+	p, err := locate(field.Leaf, class, value)
+	switch {
+	case errors.Is(err, errMismatch):
+		return p, b.fail(pos, "column %v is %s, and cannot be compared with %.60s; %s", c, typeName(field), filter.Literal{Value: value}, classMends[class])
+	case err != nil:
+		return p, b.fail(pos, "column %v is %s: %v", c, typeName(field), err)
+	}
+	return p, nil
+}
+
+func locate(leaf *parquet.Leaf, class class, value any) (p place, err error) {
+	if text, ok := value.(string); ok {
+		if value, err = parseAs(class, text); err != nil {
+			return p, err
+		}
+	}
+	switch v := value.(type) {
+	case string:
+		return place{text: v, exact: true}, nil
+	case []byte:
+		if class == textClass || class == uuidClass {
+			return place{text: string(v), exact: true}, nil
+		}
+	case bool:
+		if class == boolClass && v {
+			return place{key: 1, exact: true}, nil
+		} else if class == boolClass {
+			return place{exact: true}, nil
+		}
+	case int64:
+		if class == boolClass || class == numberClass && leaf.Type.Scale == 0 && leaf.Domain < parquet.Uint64 {
+			return place{key: v, exact: true}, nil
+		}
+	case float64:
+		switch {
+		case class == floatClass:
+			return place{key: leaf.Domain.KeyOfFloat(v), exact: true}, nil
+		case class == numberClass && (math.IsNaN(v) || math.IsInf(v, 0)):
+			return place{key: math.MinInt64, beyond: !math.IsInf(v, -1)}, nil
+		}
+	}
+	amount, of := amountOf(value)
+	switch {
+	case class == nullClass:
+		return place{beyond: true}, nil
+	case class == floatClass && of == numberClass:
+		x, _ := amount.Float64()
+		if leaf.Domain == parquet.Float32 { // rounding twice can land on the wrong side
+			narrow, _ := amount.Float32()
+			x = float64(narrow)
+		}
+		return place{key: leaf.Domain.KeyOfFloat(x), exact: true}, nil
+	case class != of:
+		return p, errMismatch
+	}
+	return placeSteps(leaf, amount.Quo(amount, unitOf(leaf))), nil
+}
+
+// placeSteps places a value that is counted in the leaf's own unit.
+func placeSteps(leaf *parquet.Leaf, steps *big.Rat) place {
+	ceiling := new(big.Int).Div(steps.Num(), steps.Denom()) // the floor, below zero too
+	if !steps.IsInt() {
+		ceiling.Add(ceiling, big.NewInt(1))
+	}
+	p := place{exact: steps.IsInt()}
+	if leaf.Domain == parquet.Uint64 {
+		ceiling.Add(ceiling, big.NewInt(math.MinInt64))
+	}
+	const signBit = 8*parquet.WideKeySize - 1
+	switch wide := leaf.Domain.Textual(); {
+	case wide && ceiling.BitLen() <= signBit:
+		ceiling.Add(ceiling, new(big.Int).Lsh(big.NewInt(1), signBit))
+		p.text = string(ceiling.FillBytes(make([]byte, parquet.WideKeySize)))
+	case !wide && ceiling.IsInt64():
+		p.key = ceiling.Int64()
+	default:
+		return place{key: math.MinInt64, beyond: ceiling.Sign() > 0}
+	}
+	return p
+}
+
+// parseAs reads a string that stands for a value of another class.
+func parseAs(class class, text string) (any, error) {
+	switch class {
+	case boolClass:
+		if value, err := strconv.ParseBool(text); err == nil {
+			return value, nil
+		}
+		return nil, errMismatch
+	case numberClass, floatClass:
+		switch word := strings.ToLower(strings.TrimSpace(text)); strings.TrimLeft(word, "+-") {
+		case "nan":
+			return math.NaN(), nil
+		case "inf", "infinity":
+			return strconv.ParseFloat(word, 64)
+		}
+		unscaled, scale, err := literal.ParseNumber(text)
+		return filter.Decimal{Unscaled: unscaled, Scale: scale}, err
+	case instantClass:
+		seconds, nanos, zoned, err := literal.ParseTimestamp(text)
+		return filter.Timestamp{Seconds: seconds, Nanos: nanos, Zoned: zoned}, err
+	case timeClass:
+		nanos, err := literal.ParseTime(text)
+		return filter.Time(nanos), err
+	case uuidClass:
+		id, err := literal.ParseUUID(text)
+		return id[:], err
+	}
+	return text, nil
+}
+
+// amountOf returns the exact size of a number, or of a time in seconds.
+// For anything else it returns nil.
+func amountOf(value any) (*big.Rat, class) {
+	amount := new(big.Rat)
+	switch v := value.(type) {
+	case int64:
+		return amount.SetInt64(v), numberClass
+	case filter.Decimal:
+		if v.Scale < 0 {
+			return amount.SetInt(new(big.Int).Mul(v.Unscaled, pow10(-v.Scale))), numberClass
+		}
+		return amount.SetFrac(v.Unscaled, pow10(v.Scale)), numberClass
+	case float64:
+		if v == math.Trunc(v) && !math.IsInf(v, 0) {
+			return amount.SetFloat64(v), numberClass
+		}
+		// Whoever passes 0.1 means a tenth.
+		if _, ok := amount.SetString(strconv.FormatFloat(v, 'e', -1, 64)); ok {
+			return amount, numberClass
+		}
+	case filter.Date:
+		return amount.Mul(amount.SetInt64(int64(v)), big.NewRat(86400, 1)), instantClass
+	case filter.Timestamp:
+		return amount.Add(amount.SetInt64(v.Seconds), big.NewRat(int64(v.Nanos), 1e9)), instantClass
+	case filter.Time:
+		return amount.SetFrac64(int64(v), 1e9), timeClass
+	}
+	return nil, nullClass
+}
+
+// compareLiterals folds conditions such as 1 = 1, which generated filters hold.
+func (b *binder) compareLiterals(op filter.Op, left, right filter.Literal) (*Node, error) {
+	x, err := b.value(left)
+	if err != nil {
+		return nil, err
+	}
+	y, err := b.value(right)
+	if err != nil {
+		return nil, err
+	}
+	if x == nil || y == nil {
+		return constant(holdsWithNull(op, x == nil && y == nil)), nil
+	}
+	amountX, classX := amountOf(x)
+	amountY, classY := amountOf(y)
+	textX, okX := x.(string)
+	textY, okY := y.(string)
+	boolX, isBoolX := x.(bool)
+	boolY, isBoolY := y.(bool)
+	switch {
+	case amountX != nil && classX == classY:
+		return constant(outcomes[op][1+amountX.Cmp(amountY)]), nil
+	case isBoolX && isBoolY:
+		textX, textY = strconv.FormatBool(boolX), strconv.FormatBool(boolY)
+	case !okX || !okY:
+		return nil, b.fail(left.Pos, "%.60s and %.60s cannot be compared; a column's name takes double quotes or none", left, right)
+	}
+	return constant(outcomes[op][1+strings.Compare(textX, textY)]), nil
+}

@@ -1,0 +1,154 @@
+package predicate
+
+import (
+	"github.com/winnow/winnow/internal/encoding"
+	"github.com/winnow/winnow/internal/kernel"
+	"github.com/winnow/winnow/internal/parquet"
+	"github.com/winnow/winnow/internal/schema"
+	"github.com/winnow/winnow/internal/selection"
+)
+
+// mergeTerms joins the tests on each column into one. That is one pass over the
+// column, and lets a dictionary settle any condition on one column exactly.
+// It returns the terms that result, and for each the positions that it came from.
+func mergeTerms(op Op, terms []*Node) (merged []*Node, from [][]int) {
+	place := map[*schema.Field]int{}
+	for i, term := range terms {
+		if term.Op == Column {
+			if at, seen := place[term.Test.Field]; seen {
+				from[at] = append(from[at], i)
+				continue
+			}
+			place[term.Test.Field] = len(merged)
+		}
+		merged, from = append(merged, term), append(from, []int{i})
+	}
+	for at, positions := range from {
+		if len(positions) == 1 {
+			continue
+		}
+		test := *merged[at].Test
+		sets := make([]valueSet, len(positions))
+		for i, position := range positions {
+			other := terms[position].Test
+			sets[i] = other.values
+			if other.MatchNull == (op == Or) {
+				test.MatchNull = other.MatchNull
+			}
+		}
+		test.values = joinSets(test.Field.Leaf, sets, op == And)
+		merged[at] = test.node()
+	}
+	return merged, from
+}
+
+// node wraps a test, or gives the constant that it amounts to.
+func (t *Test) node() *Node {
+	if c, ok := t.values.(constantSet); ok && (bool(c) == t.MatchNull || t.Field.Def == 0) {
+		return constant(bool(c))
+	}
+	return &Node{Op: Column, Test: t}
+}
+
+// connect returns the AND or the OR of terms, flat and merged.
+func connect(op Op, terms []*Node) *Node {
+	var flat []*Node
+	for _, term := range terms {
+		if term.Op == op {
+			flat = append(flat, term.Children...)
+		} else {
+			flat = append(flat, term)
+		}
+	}
+	merged, _ := mergeTerms(op, flat)
+	var rest []*Node
+	for _, term := range merged {
+		switch term {
+		case constant(op == Or):
+			return term
+		case constant(op == And):
+		default:
+			rest = append(rest, term)
+		}
+	}
+	return junctionOf(op, rest)
+}
+
+func joinSets(leaf *parquet.Leaf, sets []valueSet, intersect bool) valueSet {
+	var keys []ranges[int64]
+	var texts []ranges[string]
+	var others []valueSet
+	for _, set := range sets {
+		switch set := set.(type) {
+		case constantSet:
+			if bool(set) != intersect {
+				return set
+			}
+		case *keySet:
+			keys = append(keys, set.ranges)
+		case *textSet:
+			texts = append(texts, set.ranges)
+		default:
+			others = append(others, set)
+		}
+	}
+	if keys != nil {
+		return newKeySet(leaf, join(keys, intersect))
+	}
+	if texts != nil {
+		others = append(others, newTextSet(leaf, join(texts, intersect)))
+	}
+	switch len(others) {
+	case 0:
+		return constantSet(intersect)
+	case 1:
+		return others[0]
+	}
+	return &compoundSet{others, intersect}
+}
+
+// compoundSet is the intersection or the union of sets that do not merge.
+type compoundSet struct {
+	sets      []valueSet
+	intersect bool
+}
+
+func (c *compoundSet) match(k kernel.Set, dst selection.Bitmap, v *encoding.Values) {
+	c.sets[0].match(k, dst, v)
+	more := make(selection.Bitmap, len(dst))
+	for _, set := range c.sets[1:] {
+		if set.match(k, more, v); c.intersect {
+			dst.And(more)
+		} else {
+			dst.Or(more)
+		}
+	}
+}
+
+func (c *compoundSet) prove(s parquet.Summary) Verdict {
+	verdict := verdictOf(c.intersect)
+	for _, set := range c.sets {
+		each := set.prove(s)
+		if each == verdictOf(!c.intersect) {
+			return each
+		}
+		verdict &= each
+	}
+	return verdict
+}
+
+func (c *compoundSet) complement() valueSet {
+	sets := make([]valueSet, len(c.sets))
+	for i, set := range c.sets {
+		sets[i] = set.complement()
+	}
+	return &compoundSet{sets, !c.intersect}
+}
+
+func (c *compoundSet) digest(d *digester) {
+	d.flags('j', c.intersect)
+	d.number(len(c.sets))
+	for _, set := range c.sets {
+		set.digest(d)
+	}
+}

@@ -1,0 +1,94 @@
+package predicate
+
+import "slices"
+
+// ranges is a set of keys, given by the keys at which membership flips. Any
+// mix of comparisons and IN lists on one column comes to one of these, exactly,
+// and a proof over it is two binary searches however long the lists were.
+type ranges[K int64 | string] struct {
+	cuts  []K  // ascending; a cut belongs to the stretch that it begins
+	below bool // whether the keys under the first cut are members
+}
+
+// stretch returns the number of cuts at or under key.
+func (r *ranges[K]) stretch(key K) int {
+	low, high := 0, len(r.cuts)
+	for low < high {
+		if middle := int(uint(low+high) >> 1); r.cuts[middle] <= key {
+			low = middle + 1
+		} else {
+			high = middle
+		}
+	}
+	return low
+}
+
+func (r *ranges[K]) holdsStretch(i int) bool { return r.below != (i&1 == 1) }
+
+func (r *ranges[K]) has(key K) bool { return r.holdsStretch(r.stretch(key)) }
+
+// proveStretches judges keys that lie in stretches first to last.
+func (r *ranges[K]) proveStretches(first, last int) Verdict {
+	if first != last {
+		return Unknown
+	}
+	return verdictOf(r.holdsStretch(first))
+}
+
+func (r ranges[K]) inverted() ranges[K] { return ranges[K]{r.cuts, !r.below} }
+
+// join returns the intersection of the sets, or else their union.
+func join[K int64 | string](sets []ranges[K], intersect bool) ranges[K] {
+	if len(sets) == 1 {
+		return sets[0]
+	}
+	a, b := join(sets[:len(sets)/2], intersect), join(sets[len(sets)/2:], intersect)
+	holds := func(i, j int) bool {
+		if intersect {
+			return a.holdsStretch(i) && b.holdsStretch(j)
+		}
+		return a.holdsStretch(i) || b.holdsStretch(j)
+	}
+	out := ranges[K]{below: holds(0, 0)}
+	for i, j := 0, 0; i < len(a.cuts) || j < len(b.cuts); {
+		var cut K
+		if j == len(b.cuts) || i < len(a.cuts) && a.cuts[i] < b.cuts[j] {
+			cut = a.cuts[i]
+		} else {
+			cut = b.cuts[j]
+		}
+		if i < len(a.cuts) && a.cuts[i] == cut {
+			i++
+		}
+		if j < len(b.cuts) && b.cuts[j] == cut {
+			j++
+		}
+		if holds(i, j) != out.holdsStretch(len(out.cuts)) {
+			out.cuts = append(out.cuts, cut)
+		}
+	}
+	return out
+}
+
+// points returns the set of the given keys, which it reorders. after gives the
+// key that follows one, or false for the greatest key.
+func points[K int64 | string](keys []K, after func(K) (K, bool)) ranges[K] {
+	slices.Sort(keys)
+	keys = slices.Compact(keys)
+	cuts := make([]K, 0, 2*len(keys))
+	for _, key := range keys {
+		if last := len(cuts) - 1; last >= 0 && cuts[last] == key {
+			cuts = cuts[:last]
+		} else {
+			cuts = append(cuts, key)
+		}
+		if next, ok := after(key); ok {
+			cuts = append(cuts, next)
+		}
+	}
+	return ranges[K]{cuts: cuts}
+}
+
+func afterKey(key int64) (int64, bool) { return key + 1, key+1 > key }
+
+func afterText(key string) (string, bool) { return key + "\x00", true }

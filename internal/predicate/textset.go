@@ -1,0 +1,151 @@
+package predicate
+
+import (
+	"strings"
+	"sync"
+	"unsafe"
+
+	"github.com/winnow/winnow/internal/encoding"
+	"github.com/winnow/winnow/internal/kernel"
+	"github.com/winnow/winnow/internal/parquet"
+	"github.com/winnow/winnow/internal/selection"
+)
+
+// textSet is a set of values in a domain whose keys are byte strings.
+type textSet struct {
+	ranges[string]
+	leaf *parquet.Leaf
+
+	compileOnce sync.Once
+	single      bool                // it is one point, or all but one
+	members     map[string]struct{} // its points, when they are many
+}
+
+func newTextSet(leaf *parquet.Leaf, r ranges[string]) valueSet {
+	if len(r.cuts) > 0 && r.cuts[0] == "" { // nothing lies under the empty string
+		r = ranges[string]{r.cuts[1:], !r.below}
+	}
+	if len(r.cuts) == 0 {
+		return constantSet(r.below)
+	}
+	return &textSet{ranges: r, leaf: leaf}
+}
+
+func (s *textSet) complement() valueSet { return newTextSet(s.leaf, s.inverted()) }
+
+func (s *textSet) digest(d *digester) {
+	d.flags('t', s.below)
+	d.number(len(s.cuts))
+	for _, cut := range s.cuts {
+		d.text(cut)
+	}
+}
+
+// stretchesIn returns the first and last stretch that the summary's values may lie in.
+func (r *ranges[K]) stretchesIn(facts parquet.Facts, low, high K) (first, last int) {
+	first, last = 0, len(r.cuts)
+	if facts&parquet.HasMin != 0 {
+		first = r.stretch(low)
+	}
+	if facts&parquet.HasMax != 0 {
+		last = r.stretch(high)
+	}
+	return first, last
+}
+
+func (s *textSet) prove(summary parquet.Summary) Verdict {
+	return s.proveStretches(s.stretchesIn(summary.Facts, summary.MinText, summary.MaxText))
+}
+
+// point returns the key of a stretch that holds only one.
+func (s *textSet) point(stretch int) (key string, ok bool) {
+	if stretch == len(s.cuts) {
+		return "", false
+	}
+	if stretch > 0 {
+		key = s.cuts[stretch-1]
+	}
+	next := s.cuts[stretch]
+	return key, len(next) == len(key)+1 && next[len(key)] == 0 && strings.HasPrefix(next, key)
+}
+
+// listed says whether the members, or else the others, are bounded above.
+// Only those can be a list of points.
+func (s *textSet) listed() bool { return !s.holdsStretch(len(s.cuts)) }
+
+func (s *textSet) isPoints() bool {
+	for i := len(s.cuts) - 1; i >= 0; i -= 2 {
+		if _, ok := s.point(i); !ok {
+			return false
+		}
+	}
+	return true
+}
+
+func (s *textSet) hashes(dst []uint64, summary parquet.Summary, limit int) ([]uint64, bool) {
+	for i, last := s.stretchesIn(summary.Facts, summary.MinText, summary.MaxText); i <= last; i++ {
+		if !s.holdsStretch(i) {
+			continue
+		}
+		key, ok := s.point(i)
+		if !ok || len(dst) >= limit {
+			return dst, false
+		}
+		dst = append(dst, s.leaf.HashText(key))
+	}
+	return dst, true
+}
+
+func (s *textSet) compile() {
+	if !s.isPoints() {
+		return
+	}
+	if s.single = len(s.cuts) <= 2; len(s.cuts) <= 2*fewSpans {
+		return
+	}
+	s.members = make(map[string]struct{}, len(s.cuts)/2)
+	for i := len(s.cuts) - 1; i >= 0; i -= 2 {
+		key, _ := s.point(i)
+		s.members[key] = struct{}{}
+	}
+}
+
+func (s *textSet) match(_ kernel.Set, dst selection.Bitmap, v *encoding.Values) {
+	s.compileOnce.Do(s.compile)
+	clear(dst)
+	only, _ := s.point(len(s.cuts) - 1)
+	listed := s.listed()
+	var wide [parquet.WideKeySize]byte
+	for i := range v.Len {
+		value := v.At(i)
+		if s.leaf.Domain != parquet.Bytes {
+			value = s.leaf.AppendWideKey(wide[:0], value)
+		}
+		var passes bool
+		switch {
+		case s.single:
+			passes = (string(value) == only) == listed
+		case s.members != nil:
+			_, found := s.members[string(value)]
+			passes = found == listed
+		default:
+			passes = s.has(unsafe.String(unsafe.SliceData(value), len(value)))
+		}
+		if passes {
+			dst.Set(i)
+		}
+	}
+}
+
+// prefixRange returns the keys that begin with prefix.
+func prefixRange(prefix string) ranges[string] {
+	end := []byte(prefix)
+	for len(end) > 0 && end[len(end)-1] == 0xff {
+		end = end[:len(end)-1]
+	}
+	if len(end) == 0 {
+		return ranges[string]{cuts: []string{prefix}}
+	}
+	end[len(end)-1]++
+	return ranges[string]{cuts: []string{prefix, string(end)}}
+}
