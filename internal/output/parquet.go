@@ -22,20 +22,16 @@ const (
 	bytesPerGroup = 32 << 20
 )
 
+const bytesPerPage = 128 << 10
+
 // newParquet writes storable stand-ins for the types that pqarrow lacks, and
 // stores the true schema, from which Arrow readers restore them.
 func newParquet(w io.Writer, schema *arrow.Schema) (Writer, error) {
 	schema = withoutForeignSchemas(schema)
 	stored := mapSchema(schema, storable)
-	properties := parquet.NewWriterProperties(
-		parquet.WithCompression(compress.Codecs.Snappy),
-		parquet.WithMaxRowGroupLength(rowsPerGroup),
-	)
-	for _, field := range stored.Fields() {
-		alone := arrow.NewSchema([]arrow.Field{field}, nil)
-		if _, err := pqarrow.ToParquet(alone, properties, pqarrow.DefaultWriterProps()); err != nil {
-			return nil, fault.Unsupported("writing column %q, of type %s, as Parquet", field.Name, field.Type)
-		}
+	properties, err := writerProperties(stored)
+	if err != nil {
+		return nil, err
 	}
 	out := bufio.NewWriterSize(w, bufferSize)
 	writer, err := pqarrow.NewFileWriter(stored, out, properties, pqarrow.DefaultWriterProps())
@@ -54,6 +50,26 @@ func newParquet(w io.Writer, schema *arrow.Schema) (Writer, error) {
 		return writer.WriteBuffered(batch)
 	}
 	return &footed{out, stored, write, writer.Close}, nil
+}
+
+func writerProperties(stored *arrow.Schema) (*parquet.WriterProperties, error) {
+	options := []parquet.WriterProperty{
+		parquet.WithCompression(compress.Codecs.Snappy),
+		parquet.WithMaxRowGroupLength(rowsPerGroup),
+		parquet.WithDataPageSize(bytesPerPage),
+	}
+	defaults := parquet.NewWriterProperties()
+	for _, field := range stored.Fields() {
+		leaves, err := pqarrow.ToParquet(arrow.NewSchema([]arrow.Field{field}, nil), defaults, pqarrow.DefaultWriterProps())
+		if err != nil {
+			return nil, fault.Unsupported("writing column %q, of type %s, as Parquet", field.Name, field.Type)
+		}
+		for i := range leaves.NumColumns() {
+			// Give up a dictionary after one page if it saves nothing.
+			options = append(options, parquet.WithDictionaryCostFallbackFor(leaves.Column(i).Path(), true))
+		}
+	}
+	return parquet.NewWriterProperties(options...), nil
 }
 
 // withoutForeignSchemas drops metadata that describes the source's columns, and
