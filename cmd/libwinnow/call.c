@@ -58,6 +58,13 @@ void winnow_reply_free(struct winnow_reply *reply) {
   memset(reply, 0, sizeof *reply);
 }
 
+void winnow_handle_capsule_free(void *capsule) {
+  struct winnow_request request = {sizeof request, WINNOW_CLOSE, (intptr_t)winnow_capsule_pointer(capsule, NULL)};
+  struct winnow_reply reply = {0};
+  winnow_call(&request, &reply);
+  winnow_reply_free(&reply);
+}
+
 // A consumer may move a child out and release it later, so the batch lives until its last node goes.
 void winnow_array_release(struct ArrowArray *array) {
   for (int64_t i = 0; i < array->n_children; i++) {

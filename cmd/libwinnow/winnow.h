@@ -94,6 +94,9 @@ struct ArrowArrayStream *winnow_stream_new(int64_t cursor, const char *descripti
 void winnow_schema_capsule_free(void *capsule);
 void winnow_stream_capsule_free(void *capsule);
 
+// The destructor of a nameless PyCapsule whose pointer is a handle.
+void winnow_handle_capsule_free(void *capsule);
+
 // The rest is shared by the library's own files.
 extern int winnow_forked;
 extern void *(*winnow_capsule_pointer)(void *capsule, const char *name);

@@ -67,6 +67,7 @@ class _Library:
         self.free_reply = holding.winnow_reply_free
         self.new_schema = ctypes.PYFUNCTYPE(c_void_p, c_char_p)(("winnow_schema_new", holding))
         self.new_stream = ctypes.PYFUNCTYPE(c_void_p, c_int64, c_char_p, c_int64)(("winnow_stream_new", holding))
+        self.free_handle = holding.winnow_handle_capsule_free
         self.free_schema = holding.winnow_schema_capsule_free
         self.free_stream = holding.winnow_stream_capsule_free
         self.new_capsule = ctypes.PYFUNCTYPE(ctypes.py_object, c_void_p, c_char_p, c_void_p)(
@@ -110,15 +111,12 @@ def _exception(status: int, reply: Reply) -> Exception:
 class Handle:
     """Owns an object of the library's, and closes it when dropped."""
 
-    __slots__ = ("_call", "_closing", "id")
+    __slots__ = ("_owner", "id")
 
     def __init__(self, reply: Reply) -> None:
         self.id: int = reply.value
-        # All that __del__ needs is kept here, since modules may be gone by then.
-        self._call, self._closing = _library().call, (_HEAD.pack(24, CLOSE, self.id), ctypes.byref(Reply()))
-
-    def __del__(self) -> None:
-        self._call(*self._closing)
+        # A capsule's destructor runs no Python. A __del__ would, and would swallow a pending KeyboardInterrupt.
+        self._owner = _capsule(self.id, None, _library().free_handle)
 
 
 def value(reply: Reply) -> int:
@@ -163,7 +161,7 @@ def stream_capsule(cursor: int, description: bytes) -> object:
     return _capsule(library.new_stream(cursor, description, len(description)), _STREAM_CAPSULE, library.free_stream)
 
 
-def _capsule(address: int | None, name: bytes, destructor: object) -> object:
+def _capsule(address: int | None, name: bytes | None, destructor: object) -> object:
     if not address:
         raise MemoryError
     return _library().new_capsule(address, name, destructor)
