@@ -18,6 +18,8 @@ import (
 //
 // A copy longer than its offset repeats the bytes that it has just written.
 
+// The assembly's design is described in its generator, ../kernel/_generate/snappy.go.
+
 // snappyHeader checks the block's own size, and returns where its elements begin.
 func snappyHeader(src []byte, declared int) (int, error) {
 	size, n := binary.Uvarint(src)

@@ -6,1783 +6,5645 @@
 
 // func snappyAVX2(dst []byte, src []byte, filled int, read int, want int) (newFilled int, newRead int)
 // Requires: AVX, AVX2, BMI, BMI2, CMOV, POPCNT
-TEXT ·snappyAVX2(SB), $2152-88
-	MOVQ dst_base+0(FP), AX
-	MOVQ filled+48(FP), CX
-	LEAQ (AX)(CX*1), SI
-	MOVQ src_base+24(FP), CX
-	MOVQ read+56(FP), DX
-	LEAQ (CX)(DX*1), DI
-	MOVQ want+64(FP), CX
-	LEAQ (AX)(CX*1), CX
-	MOVQ CX, 2112(SP)
-	MOVQ dst_len+8(FP), CX
-	LEAQ -64(AX)(CX*1), CX
-	MOVQ CX, 2120(SP)
-	MOVQ src_base+24(FP), CX
-	MOVQ src_len+32(FP), DX
-	LEAQ -96(CX)(DX*1), CX
-	MOVQ CX, 2128(SP)
-	MOVQ SI, 2136(SP)
-	MOVQ DI, 2144(SP)
+TEXT ·snappyAVX2(SB), $8272-88
+	MOVQ  dst_base+0(FP), AX
+	MOVQ  src_base+24(FP), CX
+	MOVQ  read+56(FP), DX
+	LEAQ  (CX)(DX*1), CX
+	XORL  DX, DX
+	XORL  DX, DX
+	MOVQ  DX, 8192(SP)
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	VPXOR Y4, Y4, Y4
+	VPXOR Y5, Y5, Y5
+	XORL  BX, BX
+	VPXOR Y6, Y6, Y6
+	VPXOR Y7, Y7, Y7
+	VPXOR Y8, Y8, Y8
+	MOVQ  filled+48(FP), DX
+	LEAQ  (AX)(DX*1), SI
+	MOVQ  want+64(FP), DX
+	LEAQ  (AX)(DX*1), DX
+	MOVQ  DX, 8224(SP)
+	MOVQ  dst_len+8(FP), DX
+	LEAQ  -64(AX)(DX*1), DX
+	MOVQ  DX, 8232(SP)
+	MOVQ  src_base+24(FP), DX
+	MOVQ  src_len+32(FP), BX
+	LEAQ  -96(DX)(BX*1), DX
+	MOVQ  DX, 8240(SP)
+	MOVQ  SI, 8248(SP)
+	MOVQ  CX, 8256(SP)
+	XORL  DX, DX
+	MOVQ  DX, 8264(SP)
 
 batch:
-	MOVQ    SI, 2136(SP)
-	MOVQ    DI, 2144(SP)
-	CMPQ    SI, 2112(SP)
+	MOVQ    SI, 8248(SP)
+	MOVQ    CX, 8256(SP)
+	CMPQ    SI, 8224(SP)
 	JGE     leave
-	CMPQ    DI, 2128(SP)
+	CMPQ    CX, 8240(SP)
 	JGT     leave
-	MOVBLZX (DI), CX
-	RORB    $0x02, CL
-	CMPB    CL, $0xc0
+	MOVBLZX (CX), DX
+	RORB    $0x02, DL
+	CMPB    DL, $0xc0
 	JAE     leave
-	SUBL    $0x3c, CX
-	CMPL    CX, $0x04
+	SUBL    $0x3c, DX
+	CMPL    DX, $0x04
 	JB      literal
-	LEAQ    992(DI), DX
-	CMPQ    DX, 2128(SP)
-	CMOVQGT 2128(SP), DX
-	LEAQ    1088(DI), CX
-	VMOVDQU table0<>+0(SB), X0
-	VPXOR   Y1, Y1, Y1
-	VPXOR   Y2, Y2, Y2
-	VMOVDQU table1<>+0(SB), Y3
-	VMOVDQU table2<>+0(SB), Y4
-	VMOVDQU table3<>+0(SB), Y5
-	XORL    BX, BX
-	PCALIGN $0x20
+	CMPQ    8264(SP), $0x00
+	JEQ     start
+	DECQ    8264(SP)
+	LEAQ    64(SI), DX
+	CMPQ    DX, 8232(SP)
+	JGT     start
+	MOVBLZX (CX), DX
+	MOVQ    DX, BX
+	LEAQ    1(CX), DI
+	SHRL    $0x02, BX
+	INCL    BX
+	LEAQ    (DI)(BX*1), R8
+	TESTB   $0x03, DL
+	JZ      single_move
+	MOVWLZX 1(CX), R9
+	LEAQ    3(CX), R8
+	TESTB   $0x01, DL
+	JZ      single_copy
+	DECQ    R8
+	DECL    BX
+	ANDL    $0x07, BX
+	ADDL    $0x04, BX
+	MOVBLZX R9, R9
+	SHRL    $0x05, DX
+	SHLL    $0x08, DX
+	ORL     DX, R9
+
+single_copy:
+	CMPQ R9, BX
+	JB   start
+	MOVQ SI, DI
+	SUBQ R9, DI
+	CMPQ DI, AX
+	JLT  start
+
+single_move:
+	VMOVDQU (DI), Y0
+	VMOVDQU 32(DI), Y1
+	VMOVDQU Y0, (SI)
+	VMOVDQU Y1, 32(SI)
+	ADDQ    BX, SI
+	MOVQ    R8, CX
+	JMP     batch
+
+start:
+	LEAQ         992(CX), DX
+	CMPQ         DX, 8240(SP)
+	CMOVQGT      8240(SP), DX
+	MOVQ         DX, 8208(SP)
+	LEAQ         1088(CX), DX
+	MOVQ         DX, 8200(SP)
+	XORQ         $0x00000800, 8192(SP)
+	MOVQ         8192(SP), DX
+	VMOVDQU      table0<>+0(SB), Y5
+	VPXOR        Y6, Y6, Y6
+	VPXOR        Y7, Y7, Y7
+	VMOVDQU      table1<>+0(SB), Y8
+	VMOVDQU      (CX), Y0
+	VPAND        table2<>+0(SB), Y0, Y1
+	VPSRLW       $0x02, Y0, Y0
+	VMOVDQU      table3<>+0(SB), Y2
+	VPSHUFB      Y1, Y2, Y2
+	VPAND        Y0, Y2, Y0
+	VMOVDQU      table5<>+0(SB), Y2
+	VPSHUFB      Y1, Y2, Y1
+	VPADDB       table4<>+0(SB), Y1, Y1
+	VPCMPGTB     table6<>+0(SB), Y0, Y2
+	VPADDB       Y1, Y0, Y0
+	VPOR         Y2, Y0, Y0
+	VPSHUFB      Y0, Y0, Y1
+	VPMAXUB      Y0, Y1, Y1
+	VPSHUFB      Y1, Y1, Y2
+	VPMAXUB      Y1, Y2, Y2
+	VPSHUFB      Y2, Y2, Y3
+	VPMAXUB      Y2, Y3, Y3
+	VPSUBB       table7<>+0(SB), Y3, Y3
+	VPSUBB       table7<>+0(SB), X5, X4
+	VPSHUFB      X5, X3, X9
+	VPMAXUB      X4, X9, X9
+	VINSERTI128  $0x01, X9, Y5, Y4
+	VEXTRACTI128 $0x01, Y3, X3
+	VPSUBB       table7<>+0(SB), X9, X5
+	VPSHUFB      X9, X3, X3
+	VPMAXUB      X5, X3, X5
+	VPSHUFB      Y4, Y0, Y0
+	VPAND        table8<>+0(SB), Y0, Y0
+	VPMAXUB      Y0, Y4, Y4
+	VPSHUFB      Y4, Y1, Y0
+	VPAND        table9<>+0(SB), Y0, Y0
+	VPMAXUB      Y0, Y4, Y4
+	VPSHUFB      Y4, Y2, Y0
+	VPAND        table10<>+0(SB), Y0, Y0
+	VPMAXUB      Y0, Y4, Y4
+	VMOVDQU      32(CX), Y0
+	VPAND        table2<>+0(SB), Y0, Y1
+	VPSRLW       $0x02, Y0, Y0
+	VMOVDQU      table3<>+0(SB), Y2
+	VPSHUFB      Y1, Y2, Y2
+	VPAND        Y0, Y2, Y0
+	VMOVDQU      table5<>+0(SB), Y2
+	VPSHUFB      Y1, Y2, Y1
+	VPADDB       table4<>+0(SB), Y1, Y1
+	VPCMPGTB     table6<>+0(SB), Y0, Y2
+	VPADDB       Y1, Y0, Y0
+	VPOR         Y2, Y0, Y0
+	VPSHUFB      Y0, Y0, Y1
+	VPMAXUB      Y0, Y1, Y1
+	VPSHUFB      Y1, Y1, Y2
+	VPMAXUB      Y1, Y2, Y2
+	VPSHUFB      Y2, Y2, Y3
+	VPMAXUB      Y2, Y3, Y3
+	VPSUBB       table7<>+0(SB), Y3, Y3
+	PCALIGN      $0x20
 
 parse:
-	VMOVDQU  (DI), Y6
-	VPAND    table4<>+0(SB), Y6, Y7
-	VPSRLW   $0x02, Y6, Y8
-	VPSHUFB  Y7, Y5, Y9
-	VPAND    Y8, Y9, Y9
-	VPADDB   table5<>+0(SB), Y9, Y10
-	VPSHUFB  Y7, Y4, Y11
-	VPADDUSB Y11, Y10, Y10
-	VPCMPGTB table6<>+0(SB), Y9, Y9
-	VPOR     Y9, Y10, Y9
-	VPSHUFB  Y9, Y9, Y10
-	VPMAXUB  Y9, Y10, Y10
-	VPSHUFB  Y10, Y10, Y11
-	VPMAXUB  Y10, Y11, Y11
-	VPSHUFB  Y11, Y11, Y12
-	VPMAXUB  Y11, Y12, Y12
-	VPSUBB   table7<>+0(SB), Y12, Y12
-
-	// Only these steps depend on the block before.
-	VPSUBB       table7<>+0(SB), X0, X13
-	VPSHUFB      X0, X12, X14
-	VPMAXUB      X13, X14, X13
-	VINSERTI128  $0x01, X13, Y0, Y14
-	VEXTRACTI128 $0x01, Y12, X0
-	VPSUBB       table7<>+0(SB), X13, X12
-	VPSHUFB      X13, X0, X0
-	VPMAXUB      X12, X0, X0
-	VMOVDQA      X0, X0
-
-	// Word k of each lane becomes the position of its element k, in both bytes.
-	VPSHUFB   Y14, Y9, Y9
-	VPAND     table8<>+0(SB), Y9, Y9
-	VPMAXUB   Y14, Y9, Y9
-	VPSHUFB   Y9, Y10, Y10
-	VPAND     table9<>+0(SB), Y10, Y10
-	VPMAXUB   Y9, Y10, Y9
-	VPSHUFB   Y9, Y11, Y10
-	VPAND     table10<>+0(SB), Y10, Y10
-	VPMAXUB   Y9, Y10, Y9
-	VMOVDQU   table11<>+0(SB), Y10
-	VPSHUFB   Y7, Y10, Y10
-	VPAND     Y8, Y10, Y8
-	VMOVDQU   table12<>+0(SB), Y10
-	VPSHUFB   Y7, Y10, Y10
-	VPADDB    Y8, Y10, Y8
-	VPSHUFB   Y9, Y8, Y8
-	VPAND     table13<>+0(SB), Y8, Y8
-	VPADDW    Y8, Y1, Y1
-	VPMAXUW   Y8, Y2, Y2
-	VPSRLW    $0x05, Y6, Y10
-	VPAND     table14<>+0(SB), Y10, Y10
-	VPSLLW    $0x06, Y6, Y6
-	VPBLENDVB Y6, 2(DI), Y10, Y6
-	VMOVDQU   table15<>+0(SB), Y10
-	VPSHUFB   Y9, Y6, Y6
-	VMOVDQU   1(DI), Y11
-	VPSHUFB   Y9, Y11, Y11
-	VPBLENDVB Y10, Y6, Y11, Y6
-	VMOVDQU   table16<>+0(SB), Y10
-	VPSHUFB   Y7, Y10, Y7
-	VPSHUFB   Y9, Y7, Y7
-	VPSRLW    $0x08, Y9, Y10
-	VPSUBW    Y10, Y3, Y10
-	VPBLENDVB Y7, Y10, Y6, Y6
-	VPSUBW    table17<>+0(SB), Y3, Y3
-	VPSUBUSW  Y6, Y8, Y10
-	VPOR      Y7, Y10, Y7
-	VPSLLW    $0x08, Y7, Y7
-	VPOR      Y8, Y7, Y7
+	VMOVDQU   (CX), Y9
+	VPAND     table2<>+0(SB), Y9, Y10
+	VPSRLW    $0x02, Y9, Y11
+	VMOVDQU   table11<>+0(SB), Y12
+	VPSHUFB   Y10, Y12, Y12
+	VPAND     Y11, Y12, Y11
+	VMOVDQU   table13<>+0(SB), Y12
+	VPSHUFB   Y10, Y12, Y12
+	VPADDB    Y11, Y12, Y11
+	VPSHUFB   Y4, Y11, Y11
+	VPAND     table12<>+0(SB), Y11, Y11
+	VPADDW    Y11, Y6, Y6
+	VPMAXUW   Y11, Y7, Y7
+	VPSRLW    $0x05, Y9, Y12
+	VPAND     table14<>+0(SB), Y12, Y12
+	VPSLLW    $0x06, Y9, Y9
+	VPBLENDVB Y9, 2(CX), Y12, Y9
+	VPSHUFB   Y4, Y9, Y9
+	VPSLLW    $0x08, Y9, Y9
+	VMOVDQU   1(CX), Y12
+	VPSHUFB   Y4, Y12, Y12
+	VPAND     table12<>+0(SB), Y12, Y12
+	VPOR      Y9, Y12, Y9
+	VMOVDQU   table15<>+0(SB), Y12
+	VPSHUFB   Y10, Y12, Y10
+	VPSHUFB   Y4, Y10, Y10
+	VPAND     table12<>+0(SB), Y4, Y12
+	VPSUBW    Y12, Y8, Y12
+	VPBLENDVB Y10, Y12, Y9, Y9
+	VPSUBW    table16<>+0(SB), Y8, Y8
+	VPSUBUSW  Y9, Y11, Y12
+	VPOR      Y10, Y12, Y10
+	VPSLLW    $0x08, Y10, Y10
+	VPOR      Y11, Y10, Y10
 
 	// Append both lanes, each over the unused words of the one before.
-	VPMOVMSKB    Y9, R8
-	NOTL         R8
-	VMOVDQU      X7, (SP)(BX*1)
-	VMOVDQU      X6, 1056(SP)(BX*1)
-	MOVWLZX      R8, R9
-	POPCNTL      R9, R9
-	ADDQ         BX, R9
-	VEXTRACTI128 $0x01, Y7, (SP)(R9*1)
-	VEXTRACTI128 $0x01, Y6, 1056(SP)(R9*1)
-	POPCNTL      R8, R8
-	ADDQ         R8, BX
-	ADDQ         $0x20, DI
-	VMOVD        X0, R8
-	CMPB         R8, $0xc0
-	JAE          stopped
-	CMPQ         DI, DX
-	JBE          parse
-	MOVBLZX      R8, R8
-	LEAQ         -112(DI)(R8*1), DI
-	JMP          parsed
-
-stopped:
-	SUBQ    $0x02, BX
-	LEAQ    -1(CX), DI
-	MOVWLZX 1056(SP)(BX*1), DX
-	SUBQ    DX, DI
+	VPMOVMSKB    Y4, BX
+	NOTL         BX
+	VMOVDQU      X10, (SP)(DX*1)
+	VMOVDQU      X9, 4096(SP)(DX*1)
+	MOVWLZX      BX, DI
+	POPCNTL      DI, DI
+	ADDQ         DX, DI
+	VEXTRACTI128 $0x01, Y10, (SP)(DI*1)
+	VEXTRACTI128 $0x01, Y9, 4096(SP)(DI*1)
+	POPCNTL      BX, BX
+	ADDQ         BX, DX
+	VMOVD        X5, BX
+	ADDQ         $0x20, CX
+	CMPB         BL, $0xc0
+	JAE          parsed
+	CMPQ         CX, 8208(SP)
+	JA           parsed
+	VPSUBB       table7<>+0(SB), X5, X4
+	VPSHUFB      X5, X3, X9
+	VPMAXUB      X4, X9, X9
+	VINSERTI128  $0x01, X9, Y5, Y4
+	VEXTRACTI128 $0x01, Y3, X3
+	VPSUBB       table7<>+0(SB), X9, X5
+	VPSHUFB      X9, X3, X3
+	VPMAXUB      X5, X3, X5
+	VPSHUFB      Y4, Y0, Y0
+	VPAND        table8<>+0(SB), Y0, Y0
+	VPMAXUB      Y0, Y4, Y4
+	VPSHUFB      Y4, Y1, Y0
+	VPAND        table9<>+0(SB), Y0, Y0
+	VPMAXUB      Y0, Y4, Y4
+	VPSHUFB      Y4, Y2, Y0
+	VPAND        table10<>+0(SB), Y0, Y0
+	VPMAXUB      Y0, Y4, Y4
+	VMOVDQU      32(CX), Y0
+	VPAND        table2<>+0(SB), Y0, Y1
+	VPSRLW       $0x02, Y0, Y0
+	VMOVDQU      table3<>+0(SB), Y2
+	VPSHUFB      Y1, Y2, Y2
+	VPAND        Y0, Y2, Y0
+	VMOVDQU      table5<>+0(SB), Y2
+	VPSHUFB      Y1, Y2, Y1
+	VPADDB       table4<>+0(SB), Y1, Y1
+	VPCMPGTB     table6<>+0(SB), Y0, Y2
+	VPADDB       Y1, Y0, Y0
+	VPOR         Y2, Y0, Y0
+	VPSHUFB      Y0, Y0, Y1
+	VPMAXUB      Y0, Y1, Y1
+	VPSHUFB      Y1, Y1, Y2
+	VPMAXUB      Y1, Y2, Y2
+	VPSHUFB      Y2, Y2, Y3
+	VPMAXUB      Y2, Y3, Y3
+	VPSUBB       table7<>+0(SB), Y3, Y3
+	JMP          parse
 
 parsed:
-	// Pad with empty literals, for the unrolled loops.
-	VMOVDQU      table15<>+0(SB), X0
-	VMOVDQU      X0, (SP)(BX*1)
-	VMOVDQU      table18<>+0(SB), X0
-	VMOVDQU      X0, 1056(SP)(BX*1)
-	VEXTRACTI128 $0x01, Y1, X0
-	VPADDW       X0, X1, X0
-	VPSRLDQ      $0x08, X0, X1
-	VPADDW       X1, X0, X0
-	VPSRLDQ      $0x04, X0, X1
-	VPADDW       X1, X0, X0
-	VPSRLDQ      $0x02, X0, X1
-	VPADDW       X1, X0, X0
-	VPEXTRW      $0x00, X0, DX
-	VEXTRACTI128 $0x01, Y2, X0
-	VPMAXUW      X0, X2, X0
-	VPSRLDQ      $0x08, X0, X1
-	VPMAXUW      X1, X0, X0
-	VPSRLDQ      $0x04, X0, X1
-	VPMAXUW      X1, X0, X0
-	VPSRLDQ      $0x02, X0, X1
-	VPMAXUW      X1, X0, X0
-	VPEXTRW      $0x00, X0, R8
-	ADDQ         SI, DX
-	CMPQ         DX, 2120(SP)
+	MOVQ    8200(SP), DI
+	MOVQ    SI, 8248(SP)
+	LEAQ    -1088(DI), R8
+	MOVQ    R8, 8256(SP)
+	MOVBLZX BL, BX
+	LEAQ    -112(CX)(BX*1), CX
+	CMPB    BL, $0xc0
+	JB      pad
+	SUBQ    $0x02, DX
+	MOVQ    8200(SP), CX
+	MOVWLZX 4096(SP)(DX*1), R8
+	SUBQ    R8, CX
+	DECQ    CX
+
+pad:
+	// Empty literals follow, for the unrolled loops.
+	VMOVDQU      table17<>+0(SB), Y9
+	VMOVDQU      Y9, (SP)(DX*1)
+	VMOVDQU      table18<>+0(SB), Y9
+	VMOVDQU      Y9, 4096(SP)(DX*1)
+	VEXTRACTI128 $0x01, Y6, X9
+	VPADDW       X9, X6, X9
+	VPSRLDQ      $0x08, X9, X10
+	VPADDW       X10, X9, X9
+	VPSRLDQ      $0x04, X9, X10
+	VPADDW       X10, X9, X9
+	VPSRLDQ      $0x02, X9, X10
+	VPADDW       X10, X9, X9
+	VPEXTRW      $0x00, X9, R10
+	VEXTRACTI128 $0x01, Y7, X9
+	VPMAXUW      X9, X7, X9
+	VPSRLDQ      $0x08, X9, X10
+	VPMAXUW      X10, X9, X9
+	VPSRLDQ      $0x04, X9, X10
+	VPMAXUW      X10, X9, X9
+	VPSRLDQ      $0x02, X9, X10
+	VPMAXUW      X10, X9, X9
+	VPEXTRW      $0x00, X9, R11
+	ADDQ         SI, R10
+	CMPQ         R10, 8232(SP)
 	JGT          leave
-	XORL         DX, DX
-	MOVQ         SI, R9
-	SUBQ         AX, R9
-	CMPQ         R9, $0x08
-	JB           not_words
-	CMPQ         BX, $0x22
-	JB           not_words
-	VMOVDQU      (SP)(DX*1), Y1
-	VPADDW       2(SP)(DX*1), Y1, Y1
-	VPCMPEQW     table19<>+0(SB), Y1, Y1
-	VPMOVMSKB    Y1, R10
-	POPCNTL      R10, R10
-	CMPL         R10, $0x0e
-	JAE          words
+	MOVQ         8192(SP), R8
+	MOVQ         DX, R9
+	MOVQ         $0x00000000, 8216(SP)
+	CMPQ         BX, $0x000000c0
+	JAE          run
+	CMPQ         R10, 8224(SP)
+	JGE          run
+	CMPQ         CX, 8240(SP)
+	JGT          run
+	MOVQ         $0x00000001, 8216(SP)
+	LEAQ         992(CX), DX
+	CMPQ         DX, 8240(SP)
+	CMOVQGT      8240(SP), DX
+	MOVQ         DX, 8208(SP)
+	LEAQ         1088(CX), DX
+	MOVQ         DX, 8200(SP)
+	XORQ         $0x00000800, 8192(SP)
+	MOVQ         8192(SP), DX
+	VMOVDQU      table0<>+0(SB), Y5
+	VPXOR        Y6, Y6, Y6
+	VPXOR        Y7, Y7, Y7
+	VMOVDQU      table1<>+0(SB), Y8
+	VMOVDQU      (CX), Y0
+	VPAND        table2<>+0(SB), Y0, Y1
+	VPSRLW       $0x02, Y0, Y0
+	VMOVDQU      table3<>+0(SB), Y2
+	VPSHUFB      Y1, Y2, Y2
+	VPAND        Y0, Y2, Y0
+	VMOVDQU      table5<>+0(SB), Y2
+	VPSHUFB      Y1, Y2, Y1
+	VPADDB       table4<>+0(SB), Y1, Y1
+	VPCMPGTB     table6<>+0(SB), Y0, Y2
+	VPADDB       Y1, Y0, Y0
+	VPOR         Y2, Y0, Y0
+	VPSHUFB      Y0, Y0, Y1
+	VPMAXUB      Y0, Y1, Y1
+	VPSHUFB      Y1, Y1, Y2
+	VPMAXUB      Y1, Y2, Y2
+	VPSHUFB      Y2, Y2, Y3
+	VPMAXUB      Y2, Y3, Y3
+	VPSUBB       table7<>+0(SB), Y3, Y3
+	VPSUBB       table7<>+0(SB), X5, X4
+	VPSHUFB      X5, X3, X9
+	VPMAXUB      X4, X9, X9
+	VINSERTI128  $0x01, X9, Y5, Y4
+	VEXTRACTI128 $0x01, Y3, X3
+	VPSUBB       table7<>+0(SB), X9, X5
+	VPSHUFB      X9, X3, X3
+	VPMAXUB      X5, X3, X5
+	VPSHUFB      Y4, Y0, Y0
+	VPAND        table8<>+0(SB), Y0, Y0
+	VPMAXUB      Y0, Y4, Y4
+	VPSHUFB      Y4, Y1, Y0
+	VPAND        table9<>+0(SB), Y0, Y0
+	VPMAXUB      Y0, Y4, Y4
+	VPSHUFB      Y4, Y2, Y0
+	VPAND        table10<>+0(SB), Y0, Y0
+	VPMAXUB      Y0, Y4, Y4
+	VMOVDQU      32(CX), Y0
+	VPAND        table2<>+0(SB), Y0, Y1
+	VPSRLW       $0x02, Y0, Y0
+	VMOVDQU      table3<>+0(SB), Y2
+	VPSHUFB      Y1, Y2, Y2
+	VPAND        Y0, Y2, Y0
+	VMOVDQU      table5<>+0(SB), Y2
+	VPSHUFB      Y1, Y2, Y1
+	VPADDB       table4<>+0(SB), Y1, Y1
+	VPCMPGTB     table6<>+0(SB), Y0, Y2
+	VPADDB       Y1, Y0, Y0
+	VPOR         Y2, Y0, Y0
+	VPSHUFB      Y0, Y0, Y1
+	VPMAXUB      Y0, Y1, Y1
+	VPSHUFB      Y1, Y1, Y2
+	VPMAXUB      Y1, Y2, Y2
+	VPSHUFB      Y2, Y2, Y3
+	VPMAXUB      Y2, Y3, Y3
+	VPSUBB       table7<>+0(SB), Y3, Y3
+
+run:
+	MOVQ      SI, R10
+	SUBQ      AX, R10
+	CMPQ      R10, $0x08
+	JB        not_words
+	LEAQ      34(R8), R12
+	CMPQ      R12, R9
+	JA        not_words
+	VMOVDQU   (SP)(R8*1), Y9
+	VPADDW    2(SP)(R8*1), Y9, Y9
+	VPCMPEQW  table19<>+0(SB), Y9, Y9
+	VPMOVMSKB Y9, R12
+	POPCNTL   R12, R12
+	CMPL      R12, $0x0e
+	JAE       words
 
 not_words:
 	// After 64 KiB no offset can reach before the output.
-	CMPQ R9, $0x00010000
+	CMPQ R10, $0x00010000
 	JB   early
-	CMPQ R8, $0x10
+	CMPQ R11, $0x10
 	JBE  run16
-	CMPQ R8, $0x20
+	CMPQ R11, $0x20
 	JBE  run32
-	CMPQ R8, $0x30
+	CMPQ R11, $0x30
 	JBE  run48
 	JMP  run64
 
 early:
-	CMPQ R8, $0x10
+	CMPQ R11, $0x10
 	JBE  checked16
-	CMPQ R8, $0x20
+	CMPQ R11, $0x20
 	JBE  checked32
-	CMPQ R8, $0x30
+	CMPQ R11, $0x30
 	JBE  checked48
 	JMP  checked64
-	PCALIGN $0x20
 
 run16:
-	MOVWLZX 1056(SP)(DX*1), R8
-	MOVQ    SI, R9
-	CMPB    1(SP)(DX*1), $0x00
-	JGT     run16_unusual0
-	CMOVQLT CX, R9
-	SUBQ    R8, R9
-	VMOVDQU (R9), X0
-	VMOVDQU X0, (SI)
-	MOVBLZX (SP)(DX*1), R8
-	ADDQ    R8, SI
-	MOVWLZX 1058(SP)(DX*1), R8
-	MOVQ    SI, R9
-	CMPB    3(SP)(DX*1), $0x00
-	JGT     run16_unusual1
-	CMOVQLT CX, R9
-	SUBQ    R8, R9
-	VMOVDQU (R9), X0
-	VMOVDQU X0, (SI)
-	MOVBLZX 2(SP)(DX*1), R8
-	ADDQ    R8, SI
-	MOVWLZX 1060(SP)(DX*1), R8
-	MOVQ    SI, R9
-	CMPB    5(SP)(DX*1), $0x00
-	JGT     run16_unusual2
-	CMOVQLT CX, R9
-	SUBQ    R8, R9
-	VMOVDQU (R9), X0
-	VMOVDQU X0, (SI)
-	MOVBLZX 4(SP)(DX*1), R8
-	ADDQ    R8, SI
-	MOVWLZX 1062(SP)(DX*1), R8
-	MOVQ    SI, R9
-	CMPB    7(SP)(DX*1), $0x00
-	JGT     run16_unusual3
-	CMOVQLT CX, R9
-	SUBQ    R8, R9
-	VMOVDQU (R9), X0
-	VMOVDQU X0, (SI)
-	MOVBLZX 6(SP)(DX*1), R8
-	ADDQ    R8, SI
-	MOVWLZX 1064(SP)(DX*1), R8
-	MOVQ    SI, R9
-	CMPB    9(SP)(DX*1), $0x00
-	JGT     run16_unusual4
-	CMOVQLT CX, R9
-	SUBQ    R8, R9
-	VMOVDQU (R9), X0
-	VMOVDQU X0, (SI)
-	MOVBLZX 8(SP)(DX*1), R8
-	ADDQ    R8, SI
-	MOVWLZX 1066(SP)(DX*1), R8
-	MOVQ    SI, R9
-	CMPB    11(SP)(DX*1), $0x00
-	JGT     run16_unusual5
-	CMOVQLT CX, R9
-	SUBQ    R8, R9
-	VMOVDQU (R9), X0
-	VMOVDQU X0, (SI)
-	MOVBLZX 10(SP)(DX*1), R8
-	ADDQ    R8, SI
-	MOVWLZX 1068(SP)(DX*1), R8
-	MOVQ    SI, R9
-	CMPB    13(SP)(DX*1), $0x00
-	JGT     run16_unusual6
-	CMOVQLT CX, R9
-	SUBQ    R8, R9
-	VMOVDQU (R9), X0
-	VMOVDQU X0, (SI)
-	MOVBLZX 12(SP)(DX*1), R8
-	ADDQ    R8, SI
-	MOVWLZX 1070(SP)(DX*1), R8
-	MOVQ    SI, R9
-	CMPB    15(SP)(DX*1), $0x00
-	JGT     run16_unusual7
-	CMOVQLT CX, R9
-	SUBQ    R8, R9
-	VMOVDQU (R9), X0
-	VMOVDQU X0, (SI)
-	MOVBLZX 14(SP)(DX*1), R8
-	ADDQ    R8, SI
-	ADDQ    $0x10, DX
-
-run16_next:
-	CMPQ DX, BX
-	JB   run16
-	JMP  batch
-
-run16_unusual7:
-	ADDQ $0x02, DX
-
-run16_unusual6:
-	ADDQ $0x02, DX
-
-run16_unusual5:
-	ADDQ $0x02, DX
-
-run16_unusual4:
-	ADDQ $0x02, DX
-
-run16_unusual3:
-	ADDQ $0x02, DX
-
-run16_unusual2:
-	ADDQ $0x02, DX
-
-run16_unusual1:
-	ADDQ $0x02, DX
-
-run16_unusual0:
-	MOVWLZX 1056(SP)(DX*1), R8
-	MOVBLZX (SP)(DX*1), R9
-	MOVQ    CX, R10
-	MOVQ    SI, R11
-	ADDQ    R9, SI
-	ADDQ    $0x02, DX
-	SUBQ    R8, R10
-	CMPB    -1(SP)(DX*1), $0x00
-	JLT     run16_apart
-	MOVQ    R11, R10
-	SUBQ    R8, R10
-	CMPQ    R10, AX
-	JLT     leave
-	CMPQ    R8, R9
-	JAE     run16_apart
-	CMPQ    R8, $0x10
-	JA      run16_steps
-
-	// A short period is spread by a shuffle.
-	SUBQ           $0x01, R8
-	JB             leave
-	SHLQ           $0x06, R8
-	LEAQ           table20<>+0(SB), R9
-	VBROADCASTI128 (R10), Y1
-	VPSHUFB        (R9)(R8*1), Y1, Y2
-	VMOVDQU        Y2, (R11)
-	VPSHUFB        32(R9)(R8*1), Y1, Y1
-	VMOVDQU        Y1, 32(R11)
-	JMP            run16_next
-
-run16_steps:
-	// A longer one is loaded once, and stored at each repeat.
-	VMOVDQU (R10), Y1
-	VMOVDQU 32(R10), Y2
-	VMOVDQU Y2, 32(R11)
-
-run16_step:
-	VMOVDQU Y1, (R11)
-	ADDQ    R8, R11
-	CMPQ    R11, SI
-	JB      run16_step
-	JMP     run16_next
-
-run16_apart:
-	VMOVDQU (R10), Y1
-	VMOVDQU 32(R10), Y2
-	VMOVDQU Y1, (R11)
-	VMOVDQU Y2, 32(R11)
-	JMP     run16_next
+	CMPQ    8216(SP), $0x00
+	JEQ     run16_alone
 	PCALIGN $0x20
 
-checked16:
-	MOVWLZX 1056(SP)(DX*1), R8
-	MOVQ    SI, R9
-	LEAQ    (AX)(R8*1), R10
-	CMPQ    R10, SI
-	JA      checked16_unusual0
-	CMPB    1(SP)(DX*1), $0x00
-	JGT     checked16_unusual0
-	CMOVQLT CX, R9
-	SUBQ    R8, R9
-	VMOVDQU (R9), X0
-	VMOVDQU X0, (SI)
-	MOVBLZX (SP)(DX*1), R8
-	ADDQ    R8, SI
-	MOVWLZX 1058(SP)(DX*1), R8
-	MOVQ    SI, R9
-	LEAQ    (AX)(R8*1), R10
-	CMPQ    R10, SI
-	JA      checked16_unusual1
-	CMPB    3(SP)(DX*1), $0x00
-	JGT     checked16_unusual1
-	CMOVQLT CX, R9
-	SUBQ    R8, R9
-	VMOVDQU (R9), X0
-	VMOVDQU X0, (SI)
-	MOVBLZX 2(SP)(DX*1), R8
-	ADDQ    R8, SI
-	MOVWLZX 1060(SP)(DX*1), R8
-	MOVQ    SI, R9
-	LEAQ    (AX)(R8*1), R10
-	CMPQ    R10, SI
-	JA      checked16_unusual2
-	CMPB    5(SP)(DX*1), $0x00
-	JGT     checked16_unusual2
-	CMOVQLT CX, R9
-	SUBQ    R8, R9
-	VMOVDQU (R9), X0
-	VMOVDQU X0, (SI)
-	MOVBLZX 4(SP)(DX*1), R8
-	ADDQ    R8, SI
-	MOVWLZX 1062(SP)(DX*1), R8
-	MOVQ    SI, R9
-	LEAQ    (AX)(R8*1), R10
-	CMPQ    R10, SI
-	JA      checked16_unusual3
-	CMPB    7(SP)(DX*1), $0x00
-	JGT     checked16_unusual3
-	CMOVQLT CX, R9
-	SUBQ    R8, R9
-	VMOVDQU (R9), X0
-	VMOVDQU X0, (SI)
-	MOVBLZX 6(SP)(DX*1), R8
-	ADDQ    R8, SI
-	MOVWLZX 1064(SP)(DX*1), R8
-	MOVQ    SI, R9
-	LEAQ    (AX)(R8*1), R10
-	CMPQ    R10, SI
-	JA      checked16_unusual4
-	CMPB    9(SP)(DX*1), $0x00
-	JGT     checked16_unusual4
-	CMOVQLT CX, R9
-	SUBQ    R8, R9
-	VMOVDQU (R9), X0
-	VMOVDQU X0, (SI)
-	MOVBLZX 8(SP)(DX*1), R8
-	ADDQ    R8, SI
-	MOVWLZX 1066(SP)(DX*1), R8
-	MOVQ    SI, R9
-	LEAQ    (AX)(R8*1), R10
-	CMPQ    R10, SI
-	JA      checked16_unusual5
-	CMPB    11(SP)(DX*1), $0x00
-	JGT     checked16_unusual5
-	CMOVQLT CX, R9
-	SUBQ    R8, R9
-	VMOVDQU (R9), X0
-	VMOVDQU X0, (SI)
-	MOVBLZX 10(SP)(DX*1), R8
-	ADDQ    R8, SI
-	MOVWLZX 1068(SP)(DX*1), R8
-	MOVQ    SI, R9
-	LEAQ    (AX)(R8*1), R10
-	CMPQ    R10, SI
-	JA      checked16_unusual6
-	CMPB    13(SP)(DX*1), $0x00
-	JGT     checked16_unusual6
-	CMOVQLT CX, R9
-	SUBQ    R8, R9
-	VMOVDQU (R9), X0
-	VMOVDQU X0, (SI)
-	MOVBLZX 12(SP)(DX*1), R8
-	ADDQ    R8, SI
-	MOVWLZX 1070(SP)(DX*1), R8
-	MOVQ    SI, R9
-	LEAQ    (AX)(R8*1), R10
-	CMPQ    R10, SI
-	JA      checked16_unusual7
-	CMPB    15(SP)(DX*1), $0x00
-	JGT     checked16_unusual7
-	CMOVQLT CX, R9
-	SUBQ    R8, R9
-	VMOVDQU (R9), X0
-	VMOVDQU X0, (SI)
-	MOVBLZX 14(SP)(DX*1), R8
-	ADDQ    R8, SI
-	ADDQ    $0x10, DX
+run16_both:
+	MOVWLZX   4096(SP)(R8*1), BX
+	MOVQ      SI, R10
+	CMPB      1(SP)(R8*1), $0x00
+	JGT       run16_both_unusual0
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), X9
+	VMOVDQU   X9, (SI)
+	MOVBLZX   (SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4098(SP)(R8*1), BX
+	MOVQ      SI, R10
+	CMPB      3(SP)(R8*1), $0x00
+	JGT       run16_both_unusual1
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), X9
+	VMOVDQU   X9, (SI)
+	MOVBLZX   2(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4100(SP)(R8*1), BX
+	MOVQ      SI, R10
+	CMPB      5(SP)(R8*1), $0x00
+	JGT       run16_both_unusual2
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), X9
+	VMOVDQU   X9, (SI)
+	MOVBLZX   4(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4102(SP)(R8*1), BX
+	MOVQ      SI, R10
+	CMPB      7(SP)(R8*1), $0x00
+	JGT       run16_both_unusual3
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), X9
+	VMOVDQU   X9, (SI)
+	MOVBLZX   6(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4104(SP)(R8*1), BX
+	MOVQ      SI, R10
+	CMPB      9(SP)(R8*1), $0x00
+	JGT       run16_both_unusual4
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), X9
+	VMOVDQU   X9, (SI)
+	MOVBLZX   8(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4106(SP)(R8*1), BX
+	MOVQ      SI, R10
+	CMPB      11(SP)(R8*1), $0x00
+	JGT       run16_both_unusual5
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), X9
+	VMOVDQU   X9, (SI)
+	MOVBLZX   10(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4108(SP)(R8*1), BX
+	MOVQ      SI, R10
+	CMPB      13(SP)(R8*1), $0x00
+	JGT       run16_both_unusual6
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), X9
+	VMOVDQU   X9, (SI)
+	MOVBLZX   12(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4110(SP)(R8*1), BX
+	MOVQ      SI, R10
+	CMPB      15(SP)(R8*1), $0x00
+	JGT       run16_both_unusual7
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), X9
+	VMOVDQU   X9, (SI)
+	MOVBLZX   14(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4112(SP)(R8*1), BX
+	MOVQ      SI, R10
+	CMPB      17(SP)(R8*1), $0x00
+	JGT       run16_both_unusual8
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), X9
+	VMOVDQU   X9, (SI)
+	MOVBLZX   16(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4114(SP)(R8*1), BX
+	MOVQ      SI, R10
+	CMPB      19(SP)(R8*1), $0x00
+	JGT       run16_both_unusual9
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), X9
+	VMOVDQU   X9, (SI)
+	MOVBLZX   18(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4116(SP)(R8*1), BX
+	MOVQ      SI, R10
+	CMPB      21(SP)(R8*1), $0x00
+	JGT       run16_both_unusual10
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), X9
+	VMOVDQU   X9, (SI)
+	MOVBLZX   20(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4118(SP)(R8*1), BX
+	MOVQ      SI, R10
+	CMPB      23(SP)(R8*1), $0x00
+	JGT       run16_both_unusual11
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), X9
+	VMOVDQU   X9, (SI)
+	MOVBLZX   22(SP)(R8*1), BX
+	ADDQ      BX, SI
+	ADDQ      $0x18, R8
+	VMOVDQU   (CX), Y9
+	VPAND     table2<>+0(SB), Y9, Y10
+	VPSRLW    $0x02, Y9, Y11
+	VMOVDQU   table11<>+0(SB), Y12
+	VPSHUFB   Y10, Y12, Y12
+	VPAND     Y11, Y12, Y11
+	VMOVDQU   table13<>+0(SB), Y12
+	VPSHUFB   Y10, Y12, Y12
+	VPADDB    Y11, Y12, Y11
+	VPSHUFB   Y4, Y11, Y11
+	VPAND     table12<>+0(SB), Y11, Y11
+	VPADDW    Y11, Y6, Y6
+	VPMAXUW   Y11, Y7, Y7
+	VPSRLW    $0x05, Y9, Y12
+	VPAND     table14<>+0(SB), Y12, Y12
+	VPSLLW    $0x06, Y9, Y9
+	VPBLENDVB Y9, 2(CX), Y12, Y9
+	VPSHUFB   Y4, Y9, Y9
+	VPSLLW    $0x08, Y9, Y9
+	VMOVDQU   1(CX), Y12
+	VPSHUFB   Y4, Y12, Y12
+	VPAND     table12<>+0(SB), Y12, Y12
+	VPOR      Y9, Y12, Y9
+	VMOVDQU   table15<>+0(SB), Y12
+	VPSHUFB   Y10, Y12, Y10
+	VPSHUFB   Y4, Y10, Y10
+	VPAND     table12<>+0(SB), Y4, Y12
+	VPSUBW    Y12, Y8, Y12
+	VPBLENDVB Y10, Y12, Y9, Y9
+	VPSUBW    table16<>+0(SB), Y8, Y8
+	VPSUBUSW  Y9, Y11, Y12
+	VPOR      Y10, Y12, Y10
+	VPSLLW    $0x08, Y10, Y10
+	VPOR      Y11, Y10, Y10
 
-checked16_next:
-	CMPQ DX, BX
-	JB   checked16
-	JMP  batch
+	// Append both lanes, each over the unused words of the one before.
+	VPMOVMSKB    Y4, BX
+	NOTL         BX
+	VMOVDQU      X10, (SP)(DX*1)
+	VMOVDQU      X9, 4096(SP)(DX*1)
+	MOVWLZX      BX, R10
+	POPCNTL      R10, R10
+	ADDQ         DX, R10
+	VEXTRACTI128 $0x01, Y10, (SP)(R10*1)
+	VEXTRACTI128 $0x01, Y9, 4096(SP)(R10*1)
+	POPCNTL      BX, BX
+	ADDQ         BX, DX
+	VMOVD        X5, BX
+	ADDQ         $0x20, CX
+	CMPB         BL, $0xc0
+	JAE          run16_alone_next
+	CMPQ         CX, 8208(SP)
+	JA           run16_alone_next
+	VPSUBB       table7<>+0(SB), X5, X4
+	VPSHUFB      X5, X3, X9
+	VPMAXUB      X4, X9, X9
+	VINSERTI128  $0x01, X9, Y5, Y4
+	VEXTRACTI128 $0x01, Y3, X3
+	VPSUBB       table7<>+0(SB), X9, X5
+	VPSHUFB      X9, X3, X3
+	VPMAXUB      X5, X3, X5
+	VPSHUFB      Y4, Y0, Y0
+	VPAND        table8<>+0(SB), Y0, Y0
+	VPMAXUB      Y0, Y4, Y4
+	VPSHUFB      Y4, Y1, Y0
+	VPAND        table9<>+0(SB), Y0, Y0
+	VPMAXUB      Y0, Y4, Y4
+	VPSHUFB      Y4, Y2, Y0
+	VPAND        table10<>+0(SB), Y0, Y0
+	VPMAXUB      Y0, Y4, Y4
+	VMOVDQU      32(CX), Y0
+	VPAND        table2<>+0(SB), Y0, Y1
+	VPSRLW       $0x02, Y0, Y0
+	VMOVDQU      table3<>+0(SB), Y2
+	VPSHUFB      Y1, Y2, Y2
+	VPAND        Y0, Y2, Y0
+	VMOVDQU      table5<>+0(SB), Y2
+	VPSHUFB      Y1, Y2, Y1
+	VPADDB       table4<>+0(SB), Y1, Y1
+	VPCMPGTB     table6<>+0(SB), Y0, Y2
+	VPADDB       Y1, Y0, Y0
+	VPOR         Y2, Y0, Y0
+	VPSHUFB      Y0, Y0, Y1
+	VPMAXUB      Y0, Y1, Y1
+	VPSHUFB      Y1, Y1, Y2
+	VPMAXUB      Y1, Y2, Y2
+	VPSHUFB      Y2, Y2, Y3
+	VPMAXUB      Y2, Y3, Y3
+	VPSUBB       table7<>+0(SB), Y3, Y3
 
-checked16_unusual7:
-	ADDQ $0x02, DX
+run16_both_next:
+	CMPQ R8, R9
+	JB   run16_both
+	JMP  parse
 
-checked16_unusual6:
-	ADDQ $0x02, DX
+run16_both_unusual11:
+	ADDQ $0x02, R8
 
-checked16_unusual5:
-	ADDQ $0x02, DX
+run16_both_unusual10:
+	ADDQ $0x02, R8
 
-checked16_unusual4:
-	ADDQ $0x02, DX
+run16_both_unusual9:
+	ADDQ $0x02, R8
 
-checked16_unusual3:
-	ADDQ $0x02, DX
+run16_both_unusual8:
+	ADDQ $0x02, R8
 
-checked16_unusual2:
-	ADDQ $0x02, DX
+run16_both_unusual7:
+	ADDQ $0x02, R8
 
-checked16_unusual1:
-	ADDQ $0x02, DX
+run16_both_unusual6:
+	ADDQ $0x02, R8
 
-checked16_unusual0:
-	MOVWLZX 1056(SP)(DX*1), R8
-	MOVBLZX (SP)(DX*1), R9
-	MOVQ    CX, R10
-	MOVQ    SI, R11
-	ADDQ    R9, SI
-	ADDQ    $0x02, DX
-	SUBQ    R8, R10
-	CMPB    -1(SP)(DX*1), $0x00
-	JLT     checked16_apart
-	MOVQ    R11, R10
-	SUBQ    R8, R10
-	CMPQ    R10, AX
+run16_both_unusual5:
+	ADDQ $0x02, R8
+
+run16_both_unusual4:
+	ADDQ $0x02, R8
+
+run16_both_unusual3:
+	ADDQ $0x02, R8
+
+run16_both_unusual2:
+	ADDQ $0x02, R8
+
+run16_both_unusual1:
+	ADDQ $0x02, R8
+
+run16_both_unusual0:
+	MOVWLZX 4096(SP)(R8*1), BX
+	MOVBLZX (SP)(R8*1), R10
+	MOVQ    DI, R11
+	MOVQ    SI, R12
+	ADDQ    R10, SI
+	ADDQ    $0x02, R8
+	SUBQ    BX, R11
+	CMPB    -1(SP)(R8*1), $0x00
+	JLT     run16_both_apart
+	MOVQ    R12, R11
+	SUBQ    BX, R11
+	CMPQ    R11, AX
 	JLT     leave
-	CMPQ    R8, R9
-	JAE     checked16_apart
-	CMPQ    R8, $0x10
-	JA      checked16_steps
+	CMPQ    BX, R10
+	JAE     run16_both_apart
+	CMPQ    BX, $0x10
+	JA      run16_both_steps
 
 	// A short period is spread by a shuffle.
-	SUBQ           $0x01, R8
+	SUBQ           $0x01, BX
 	JB             leave
-	SHLQ           $0x06, R8
-	LEAQ           table20<>+0(SB), R9
-	VBROADCASTI128 (R10), Y1
-	VPSHUFB        (R9)(R8*1), Y1, Y2
-	VMOVDQU        Y2, (R11)
-	VPSHUFB        32(R9)(R8*1), Y1, Y1
-	VMOVDQU        Y1, 32(R11)
-	JMP            checked16_next
+	SHLQ           $0x06, BX
+	LEAQ           table20<>+0(SB), R10
+	VBROADCASTI128 (R11), Y9
+	VPSHUFB        (R10)(BX*1), Y9, Y10
+	VMOVDQU        Y10, (R12)
+	VPSHUFB        32(R10)(BX*1), Y9, Y9
+	VMOVDQU        Y9, 32(R12)
+	JMP            run16_both_after
 
-checked16_steps:
+run16_both_steps:
 	// A longer one is loaded once, and stored at each repeat.
-	VMOVDQU (R10), Y1
-	VMOVDQU 32(R10), Y2
-	VMOVDQU Y2, 32(R11)
+	VMOVDQU (R11), Y9
+	VMOVDQU 32(R11), Y10
+	VMOVDQU Y10, 32(R12)
 
-checked16_step:
-	VMOVDQU Y1, (R11)
-	ADDQ    R8, R11
-	CMPQ    R11, SI
-	JB      checked16_step
-	JMP     checked16_next
+run16_both_step:
+	VMOVDQU Y9, (R12)
+	ADDQ    BX, R12
+	CMPQ    R12, SI
+	JB      run16_both_step
+	JMP     run16_both_after
 
-checked16_apart:
-	VMOVDQU (R10), Y1
-	VMOVDQU 32(R10), Y2
-	VMOVDQU Y1, (R11)
-	VMOVDQU Y2, 32(R11)
-	JMP     checked16_next
+run16_both_apart:
+	VMOVDQU (R11), Y9
+	VMOVDQU 32(R11), Y10
+	VMOVDQU Y9, (R12)
+	VMOVDQU Y10, 32(R12)
+
+run16_both_after:
+	JMP run16_both_next
 	PCALIGN $0x20
 
-run32:
-	MOVWLZX 1056(SP)(DX*1), R8
-	MOVQ    SI, R9
-	CMPB    1(SP)(DX*1), $0x00
-	JGT     run32_unusual0
-	CMOVQLT CX, R9
-	SUBQ    R8, R9
-	VMOVDQU (R9), Y1
-	VMOVDQU Y1, (SI)
-	MOVBLZX (SP)(DX*1), R8
-	ADDQ    R8, SI
-	MOVWLZX 1058(SP)(DX*1), R8
-	MOVQ    SI, R9
-	CMPB    3(SP)(DX*1), $0x00
-	JGT     run32_unusual1
-	CMOVQLT CX, R9
-	SUBQ    R8, R9
-	VMOVDQU (R9), Y1
-	VMOVDQU Y1, (SI)
-	MOVBLZX 2(SP)(DX*1), R8
-	ADDQ    R8, SI
-	MOVWLZX 1060(SP)(DX*1), R8
-	MOVQ    SI, R9
-	CMPB    5(SP)(DX*1), $0x00
-	JGT     run32_unusual2
-	CMOVQLT CX, R9
-	SUBQ    R8, R9
-	VMOVDQU (R9), Y1
-	VMOVDQU Y1, (SI)
-	MOVBLZX 4(SP)(DX*1), R8
-	ADDQ    R8, SI
-	MOVWLZX 1062(SP)(DX*1), R8
-	MOVQ    SI, R9
-	CMPB    7(SP)(DX*1), $0x00
-	JGT     run32_unusual3
-	CMOVQLT CX, R9
-	SUBQ    R8, R9
-	VMOVDQU (R9), Y1
-	VMOVDQU Y1, (SI)
-	MOVBLZX 6(SP)(DX*1), R8
-	ADDQ    R8, SI
-	MOVWLZX 1064(SP)(DX*1), R8
-	MOVQ    SI, R9
-	CMPB    9(SP)(DX*1), $0x00
-	JGT     run32_unusual4
-	CMOVQLT CX, R9
-	SUBQ    R8, R9
-	VMOVDQU (R9), Y1
-	VMOVDQU Y1, (SI)
-	MOVBLZX 8(SP)(DX*1), R8
-	ADDQ    R8, SI
-	MOVWLZX 1066(SP)(DX*1), R8
-	MOVQ    SI, R9
-	CMPB    11(SP)(DX*1), $0x00
-	JGT     run32_unusual5
-	CMOVQLT CX, R9
-	SUBQ    R8, R9
-	VMOVDQU (R9), Y1
-	VMOVDQU Y1, (SI)
-	MOVBLZX 10(SP)(DX*1), R8
-	ADDQ    R8, SI
-	MOVWLZX 1068(SP)(DX*1), R8
-	MOVQ    SI, R9
-	CMPB    13(SP)(DX*1), $0x00
-	JGT     run32_unusual6
-	CMOVQLT CX, R9
-	SUBQ    R8, R9
-	VMOVDQU (R9), Y1
-	VMOVDQU Y1, (SI)
-	MOVBLZX 12(SP)(DX*1), R8
-	ADDQ    R8, SI
-	MOVWLZX 1070(SP)(DX*1), R8
-	MOVQ    SI, R9
-	CMPB    15(SP)(DX*1), $0x00
-	JGT     run32_unusual7
-	CMOVQLT CX, R9
-	SUBQ    R8, R9
-	VMOVDQU (R9), Y1
-	VMOVDQU Y1, (SI)
-	MOVBLZX 14(SP)(DX*1), R8
-	ADDQ    R8, SI
-	ADDQ    $0x10, DX
-
-run32_next:
-	CMPQ DX, BX
-	JB   run32
-	JMP  batch
-
-run32_unusual7:
-	ADDQ $0x02, DX
-
-run32_unusual6:
-	ADDQ $0x02, DX
-
-run32_unusual5:
-	ADDQ $0x02, DX
-
-run32_unusual4:
-	ADDQ $0x02, DX
-
-run32_unusual3:
-	ADDQ $0x02, DX
-
-run32_unusual2:
-	ADDQ $0x02, DX
-
-run32_unusual1:
-	ADDQ $0x02, DX
-
-run32_unusual0:
-	MOVWLZX 1056(SP)(DX*1), R8
-	MOVBLZX (SP)(DX*1), R9
-	MOVQ    CX, R10
+run16_alone:
+	MOVWLZX 4096(SP)(R8*1), R10
 	MOVQ    SI, R11
-	ADDQ    R9, SI
-	ADDQ    $0x02, DX
-	SUBQ    R8, R10
-	CMPB    -1(SP)(DX*1), $0x00
-	JLT     run32_apart
-	MOVQ    R11, R10
-	SUBQ    R8, R10
-	CMPQ    R10, AX
-	JLT     leave
-	CMPQ    R8, R9
-	JAE     run32_apart
-	CMPQ    R8, $0x10
-	JA      run32_steps
-
-	// A short period is spread by a shuffle.
-	SUBQ           $0x01, R8
-	JB             leave
-	SHLQ           $0x06, R8
-	LEAQ           table20<>+0(SB), R9
-	VBROADCASTI128 (R10), Y1
-	VPSHUFB        (R9)(R8*1), Y1, Y2
-	VMOVDQU        Y2, (R11)
-	VPSHUFB        32(R9)(R8*1), Y1, Y1
-	VMOVDQU        Y1, 32(R11)
-	JMP            run32_next
-
-run32_steps:
-	// A longer one is loaded once, and stored at each repeat.
-	VMOVDQU (R10), Y1
-	VMOVDQU 32(R10), Y2
-	VMOVDQU Y2, 32(R11)
-
-run32_step:
-	VMOVDQU Y1, (R11)
-	ADDQ    R8, R11
-	CMPQ    R11, SI
-	JB      run32_step
-	JMP     run32_next
-
-run32_apart:
-	VMOVDQU (R10), Y1
-	VMOVDQU 32(R10), Y2
-	VMOVDQU Y1, (R11)
-	VMOVDQU Y2, 32(R11)
-	JMP     run32_next
-	PCALIGN $0x20
-
-checked32:
-	MOVWLZX 1056(SP)(DX*1), R8
-	MOVQ    SI, R9
-	LEAQ    (AX)(R8*1), R10
-	CMPQ    R10, SI
-	JA      checked32_unusual0
-	CMPB    1(SP)(DX*1), $0x00
-	JGT     checked32_unusual0
-	CMOVQLT CX, R9
-	SUBQ    R8, R9
-	VMOVDQU (R9), Y1
-	VMOVDQU Y1, (SI)
-	MOVBLZX (SP)(DX*1), R8
-	ADDQ    R8, SI
-	MOVWLZX 1058(SP)(DX*1), R8
-	MOVQ    SI, R9
-	LEAQ    (AX)(R8*1), R10
-	CMPQ    R10, SI
-	JA      checked32_unusual1
-	CMPB    3(SP)(DX*1), $0x00
-	JGT     checked32_unusual1
-	CMOVQLT CX, R9
-	SUBQ    R8, R9
-	VMOVDQU (R9), Y1
-	VMOVDQU Y1, (SI)
-	MOVBLZX 2(SP)(DX*1), R8
-	ADDQ    R8, SI
-	MOVWLZX 1060(SP)(DX*1), R8
-	MOVQ    SI, R9
-	LEAQ    (AX)(R8*1), R10
-	CMPQ    R10, SI
-	JA      checked32_unusual2
-	CMPB    5(SP)(DX*1), $0x00
-	JGT     checked32_unusual2
-	CMOVQLT CX, R9
-	SUBQ    R8, R9
-	VMOVDQU (R9), Y1
-	VMOVDQU Y1, (SI)
-	MOVBLZX 4(SP)(DX*1), R8
-	ADDQ    R8, SI
-	MOVWLZX 1062(SP)(DX*1), R8
-	MOVQ    SI, R9
-	LEAQ    (AX)(R8*1), R10
-	CMPQ    R10, SI
-	JA      checked32_unusual3
-	CMPB    7(SP)(DX*1), $0x00
-	JGT     checked32_unusual3
-	CMOVQLT CX, R9
-	SUBQ    R8, R9
-	VMOVDQU (R9), Y1
-	VMOVDQU Y1, (SI)
-	MOVBLZX 6(SP)(DX*1), R8
-	ADDQ    R8, SI
-	MOVWLZX 1064(SP)(DX*1), R8
-	MOVQ    SI, R9
-	LEAQ    (AX)(R8*1), R10
-	CMPQ    R10, SI
-	JA      checked32_unusual4
-	CMPB    9(SP)(DX*1), $0x00
-	JGT     checked32_unusual4
-	CMOVQLT CX, R9
-	SUBQ    R8, R9
-	VMOVDQU (R9), Y1
-	VMOVDQU Y1, (SI)
-	MOVBLZX 8(SP)(DX*1), R8
-	ADDQ    R8, SI
-	MOVWLZX 1066(SP)(DX*1), R8
-	MOVQ    SI, R9
-	LEAQ    (AX)(R8*1), R10
-	CMPQ    R10, SI
-	JA      checked32_unusual5
-	CMPB    11(SP)(DX*1), $0x00
-	JGT     checked32_unusual5
-	CMOVQLT CX, R9
-	SUBQ    R8, R9
-	VMOVDQU (R9), Y1
-	VMOVDQU Y1, (SI)
-	MOVBLZX 10(SP)(DX*1), R8
-	ADDQ    R8, SI
-	MOVWLZX 1068(SP)(DX*1), R8
-	MOVQ    SI, R9
-	LEAQ    (AX)(R8*1), R10
-	CMPQ    R10, SI
-	JA      checked32_unusual6
-	CMPB    13(SP)(DX*1), $0x00
-	JGT     checked32_unusual6
-	CMOVQLT CX, R9
-	SUBQ    R8, R9
-	VMOVDQU (R9), Y1
-	VMOVDQU Y1, (SI)
-	MOVBLZX 12(SP)(DX*1), R8
-	ADDQ    R8, SI
-	MOVWLZX 1070(SP)(DX*1), R8
-	MOVQ    SI, R9
-	LEAQ    (AX)(R8*1), R10
-	CMPQ    R10, SI
-	JA      checked32_unusual7
-	CMPB    15(SP)(DX*1), $0x00
-	JGT     checked32_unusual7
-	CMOVQLT CX, R9
-	SUBQ    R8, R9
-	VMOVDQU (R9), Y1
-	VMOVDQU Y1, (SI)
-	MOVBLZX 14(SP)(DX*1), R8
-	ADDQ    R8, SI
-	ADDQ    $0x10, DX
-
-checked32_next:
-	CMPQ DX, BX
-	JB   checked32
-	JMP  batch
-
-checked32_unusual7:
-	ADDQ $0x02, DX
-
-checked32_unusual6:
-	ADDQ $0x02, DX
-
-checked32_unusual5:
-	ADDQ $0x02, DX
-
-checked32_unusual4:
-	ADDQ $0x02, DX
-
-checked32_unusual3:
-	ADDQ $0x02, DX
-
-checked32_unusual2:
-	ADDQ $0x02, DX
-
-checked32_unusual1:
-	ADDQ $0x02, DX
-
-checked32_unusual0:
-	MOVWLZX 1056(SP)(DX*1), R8
-	MOVBLZX (SP)(DX*1), R9
-	MOVQ    CX, R10
+	CMPB    1(SP)(R8*1), $0x00
+	JGT     run16_alone_unusual0
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), X9
+	VMOVDQU X9, (SI)
+	MOVBLZX (SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4098(SP)(R8*1), R10
 	MOVQ    SI, R11
-	ADDQ    R9, SI
-	ADDQ    $0x02, DX
-	SUBQ    R8, R10
-	CMPB    -1(SP)(DX*1), $0x00
-	JLT     checked32_apart
-	MOVQ    R11, R10
-	SUBQ    R8, R10
-	CMPQ    R10, AX
-	JLT     leave
-	CMPQ    R8, R9
-	JAE     checked32_apart
-	CMPQ    R8, $0x10
-	JA      checked32_steps
-
-	// A short period is spread by a shuffle.
-	SUBQ           $0x01, R8
-	JB             leave
-	SHLQ           $0x06, R8
-	LEAQ           table20<>+0(SB), R9
-	VBROADCASTI128 (R10), Y1
-	VPSHUFB        (R9)(R8*1), Y1, Y2
-	VMOVDQU        Y2, (R11)
-	VPSHUFB        32(R9)(R8*1), Y1, Y1
-	VMOVDQU        Y1, 32(R11)
-	JMP            checked32_next
-
-checked32_steps:
-	// A longer one is loaded once, and stored at each repeat.
-	VMOVDQU (R10), Y1
-	VMOVDQU 32(R10), Y2
-	VMOVDQU Y2, 32(R11)
-
-checked32_step:
-	VMOVDQU Y1, (R11)
-	ADDQ    R8, R11
-	CMPQ    R11, SI
-	JB      checked32_step
-	JMP     checked32_next
-
-checked32_apart:
-	VMOVDQU (R10), Y1
-	VMOVDQU 32(R10), Y2
-	VMOVDQU Y1, (R11)
-	VMOVDQU Y2, 32(R11)
-	JMP     checked32_next
-	PCALIGN $0x20
-
-run48:
-	MOVWLZX 1056(SP)(DX*1), R8
-	MOVQ    SI, R9
-	CMPB    1(SP)(DX*1), $0x00
-	JGT     run48_unusual0
-	CMOVQLT CX, R9
-	SUBQ    R8, R9
-	VMOVDQU (R9), Y1
-	VMOVDQU 32(R9), X0
-	VMOVDQU Y1, (SI)
-	VMOVDQU X0, 32(SI)
-	MOVBLZX (SP)(DX*1), R8
-	ADDQ    R8, SI
-	MOVWLZX 1058(SP)(DX*1), R8
-	MOVQ    SI, R9
-	CMPB    3(SP)(DX*1), $0x00
-	JGT     run48_unusual1
-	CMOVQLT CX, R9
-	SUBQ    R8, R9
-	VMOVDQU (R9), Y1
-	VMOVDQU 32(R9), X0
-	VMOVDQU Y1, (SI)
-	VMOVDQU X0, 32(SI)
-	MOVBLZX 2(SP)(DX*1), R8
-	ADDQ    R8, SI
-	MOVWLZX 1060(SP)(DX*1), R8
-	MOVQ    SI, R9
-	CMPB    5(SP)(DX*1), $0x00
-	JGT     run48_unusual2
-	CMOVQLT CX, R9
-	SUBQ    R8, R9
-	VMOVDQU (R9), Y1
-	VMOVDQU 32(R9), X0
-	VMOVDQU Y1, (SI)
-	VMOVDQU X0, 32(SI)
-	MOVBLZX 4(SP)(DX*1), R8
-	ADDQ    R8, SI
-	MOVWLZX 1062(SP)(DX*1), R8
-	MOVQ    SI, R9
-	CMPB    7(SP)(DX*1), $0x00
-	JGT     run48_unusual3
-	CMOVQLT CX, R9
-	SUBQ    R8, R9
-	VMOVDQU (R9), Y1
-	VMOVDQU 32(R9), X0
-	VMOVDQU Y1, (SI)
-	VMOVDQU X0, 32(SI)
-	MOVBLZX 6(SP)(DX*1), R8
-	ADDQ    R8, SI
-	MOVWLZX 1064(SP)(DX*1), R8
-	MOVQ    SI, R9
-	CMPB    9(SP)(DX*1), $0x00
-	JGT     run48_unusual4
-	CMOVQLT CX, R9
-	SUBQ    R8, R9
-	VMOVDQU (R9), Y1
-	VMOVDQU 32(R9), X0
-	VMOVDQU Y1, (SI)
-	VMOVDQU X0, 32(SI)
-	MOVBLZX 8(SP)(DX*1), R8
-	ADDQ    R8, SI
-	MOVWLZX 1066(SP)(DX*1), R8
-	MOVQ    SI, R9
-	CMPB    11(SP)(DX*1), $0x00
-	JGT     run48_unusual5
-	CMOVQLT CX, R9
-	SUBQ    R8, R9
-	VMOVDQU (R9), Y1
-	VMOVDQU 32(R9), X0
-	VMOVDQU Y1, (SI)
-	VMOVDQU X0, 32(SI)
-	MOVBLZX 10(SP)(DX*1), R8
-	ADDQ    R8, SI
-	MOVWLZX 1068(SP)(DX*1), R8
-	MOVQ    SI, R9
-	CMPB    13(SP)(DX*1), $0x00
-	JGT     run48_unusual6
-	CMOVQLT CX, R9
-	SUBQ    R8, R9
-	VMOVDQU (R9), Y1
-	VMOVDQU 32(R9), X0
-	VMOVDQU Y1, (SI)
-	VMOVDQU X0, 32(SI)
-	MOVBLZX 12(SP)(DX*1), R8
-	ADDQ    R8, SI
-	MOVWLZX 1070(SP)(DX*1), R8
-	MOVQ    SI, R9
-	CMPB    15(SP)(DX*1), $0x00
-	JGT     run48_unusual7
-	CMOVQLT CX, R9
-	SUBQ    R8, R9
-	VMOVDQU (R9), Y1
-	VMOVDQU 32(R9), X0
-	VMOVDQU Y1, (SI)
-	VMOVDQU X0, 32(SI)
-	MOVBLZX 14(SP)(DX*1), R8
-	ADDQ    R8, SI
-	ADDQ    $0x10, DX
-
-run48_next:
-	CMPQ DX, BX
-	JB   run48
-	JMP  batch
-
-run48_unusual7:
-	ADDQ $0x02, DX
-
-run48_unusual6:
-	ADDQ $0x02, DX
-
-run48_unusual5:
-	ADDQ $0x02, DX
-
-run48_unusual4:
-	ADDQ $0x02, DX
-
-run48_unusual3:
-	ADDQ $0x02, DX
-
-run48_unusual2:
-	ADDQ $0x02, DX
-
-run48_unusual1:
-	ADDQ $0x02, DX
-
-run48_unusual0:
-	MOVWLZX 1056(SP)(DX*1), R8
-	MOVBLZX (SP)(DX*1), R9
-	MOVQ    CX, R10
+	CMPB    3(SP)(R8*1), $0x00
+	JGT     run16_alone_unusual1
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), X9
+	VMOVDQU X9, (SI)
+	MOVBLZX 2(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4100(SP)(R8*1), R10
 	MOVQ    SI, R11
-	ADDQ    R9, SI
-	ADDQ    $0x02, DX
-	SUBQ    R8, R10
-	CMPB    -1(SP)(DX*1), $0x00
-	JLT     run48_apart
-	MOVQ    R11, R10
-	SUBQ    R8, R10
-	CMPQ    R10, AX
-	JLT     leave
-	CMPQ    R8, R9
-	JAE     run48_apart
-	CMPQ    R8, $0x10
-	JA      run48_steps
-
-	// A short period is spread by a shuffle.
-	SUBQ           $0x01, R8
-	JB             leave
-	SHLQ           $0x06, R8
-	LEAQ           table20<>+0(SB), R9
-	VBROADCASTI128 (R10), Y1
-	VPSHUFB        (R9)(R8*1), Y1, Y2
-	VMOVDQU        Y2, (R11)
-	VPSHUFB        32(R9)(R8*1), Y1, Y1
-	VMOVDQU        Y1, 32(R11)
-	JMP            run48_next
-
-run48_steps:
-	// A longer one is loaded once, and stored at each repeat.
-	VMOVDQU (R10), Y1
-	VMOVDQU 32(R10), Y2
-	VMOVDQU Y2, 32(R11)
-
-run48_step:
-	VMOVDQU Y1, (R11)
-	ADDQ    R8, R11
-	CMPQ    R11, SI
-	JB      run48_step
-	JMP     run48_next
-
-run48_apart:
-	VMOVDQU (R10), Y1
-	VMOVDQU 32(R10), Y2
-	VMOVDQU Y1, (R11)
-	VMOVDQU Y2, 32(R11)
-	JMP     run48_next
-	PCALIGN $0x20
-
-checked48:
-	MOVWLZX 1056(SP)(DX*1), R8
-	MOVQ    SI, R9
-	LEAQ    (AX)(R8*1), R10
-	CMPQ    R10, SI
-	JA      checked48_unusual0
-	CMPB    1(SP)(DX*1), $0x00
-	JGT     checked48_unusual0
-	CMOVQLT CX, R9
-	SUBQ    R8, R9
-	VMOVDQU (R9), Y1
-	VMOVDQU 32(R9), X0
-	VMOVDQU Y1, (SI)
-	VMOVDQU X0, 32(SI)
-	MOVBLZX (SP)(DX*1), R8
-	ADDQ    R8, SI
-	MOVWLZX 1058(SP)(DX*1), R8
-	MOVQ    SI, R9
-	LEAQ    (AX)(R8*1), R10
-	CMPQ    R10, SI
-	JA      checked48_unusual1
-	CMPB    3(SP)(DX*1), $0x00
-	JGT     checked48_unusual1
-	CMOVQLT CX, R9
-	SUBQ    R8, R9
-	VMOVDQU (R9), Y1
-	VMOVDQU 32(R9), X0
-	VMOVDQU Y1, (SI)
-	VMOVDQU X0, 32(SI)
-	MOVBLZX 2(SP)(DX*1), R8
-	ADDQ    R8, SI
-	MOVWLZX 1060(SP)(DX*1), R8
-	MOVQ    SI, R9
-	LEAQ    (AX)(R8*1), R10
-	CMPQ    R10, SI
-	JA      checked48_unusual2
-	CMPB    5(SP)(DX*1), $0x00
-	JGT     checked48_unusual2
-	CMOVQLT CX, R9
-	SUBQ    R8, R9
-	VMOVDQU (R9), Y1
-	VMOVDQU 32(R9), X0
-	VMOVDQU Y1, (SI)
-	VMOVDQU X0, 32(SI)
-	MOVBLZX 4(SP)(DX*1), R8
-	ADDQ    R8, SI
-	MOVWLZX 1062(SP)(DX*1), R8
-	MOVQ    SI, R9
-	LEAQ    (AX)(R8*1), R10
-	CMPQ    R10, SI
-	JA      checked48_unusual3
-	CMPB    7(SP)(DX*1), $0x00
-	JGT     checked48_unusual3
-	CMOVQLT CX, R9
-	SUBQ    R8, R9
-	VMOVDQU (R9), Y1
-	VMOVDQU 32(R9), X0
-	VMOVDQU Y1, (SI)
-	VMOVDQU X0, 32(SI)
-	MOVBLZX 6(SP)(DX*1), R8
-	ADDQ    R8, SI
-	MOVWLZX 1064(SP)(DX*1), R8
-	MOVQ    SI, R9
-	LEAQ    (AX)(R8*1), R10
-	CMPQ    R10, SI
-	JA      checked48_unusual4
-	CMPB    9(SP)(DX*1), $0x00
-	JGT     checked48_unusual4
-	CMOVQLT CX, R9
-	SUBQ    R8, R9
-	VMOVDQU (R9), Y1
-	VMOVDQU 32(R9), X0
-	VMOVDQU Y1, (SI)
-	VMOVDQU X0, 32(SI)
-	MOVBLZX 8(SP)(DX*1), R8
-	ADDQ    R8, SI
-	MOVWLZX 1066(SP)(DX*1), R8
-	MOVQ    SI, R9
-	LEAQ    (AX)(R8*1), R10
-	CMPQ    R10, SI
-	JA      checked48_unusual5
-	CMPB    11(SP)(DX*1), $0x00
-	JGT     checked48_unusual5
-	CMOVQLT CX, R9
-	SUBQ    R8, R9
-	VMOVDQU (R9), Y1
-	VMOVDQU 32(R9), X0
-	VMOVDQU Y1, (SI)
-	VMOVDQU X0, 32(SI)
-	MOVBLZX 10(SP)(DX*1), R8
-	ADDQ    R8, SI
-	MOVWLZX 1068(SP)(DX*1), R8
-	MOVQ    SI, R9
-	LEAQ    (AX)(R8*1), R10
-	CMPQ    R10, SI
-	JA      checked48_unusual6
-	CMPB    13(SP)(DX*1), $0x00
-	JGT     checked48_unusual6
-	CMOVQLT CX, R9
-	SUBQ    R8, R9
-	VMOVDQU (R9), Y1
-	VMOVDQU 32(R9), X0
-	VMOVDQU Y1, (SI)
-	VMOVDQU X0, 32(SI)
-	MOVBLZX 12(SP)(DX*1), R8
-	ADDQ    R8, SI
-	MOVWLZX 1070(SP)(DX*1), R8
-	MOVQ    SI, R9
-	LEAQ    (AX)(R8*1), R10
-	CMPQ    R10, SI
-	JA      checked48_unusual7
-	CMPB    15(SP)(DX*1), $0x00
-	JGT     checked48_unusual7
-	CMOVQLT CX, R9
-	SUBQ    R8, R9
-	VMOVDQU (R9), Y1
-	VMOVDQU 32(R9), X0
-	VMOVDQU Y1, (SI)
-	VMOVDQU X0, 32(SI)
-	MOVBLZX 14(SP)(DX*1), R8
-	ADDQ    R8, SI
-	ADDQ    $0x10, DX
-
-checked48_next:
-	CMPQ DX, BX
-	JB   checked48
-	JMP  batch
-
-checked48_unusual7:
-	ADDQ $0x02, DX
-
-checked48_unusual6:
-	ADDQ $0x02, DX
-
-checked48_unusual5:
-	ADDQ $0x02, DX
-
-checked48_unusual4:
-	ADDQ $0x02, DX
-
-checked48_unusual3:
-	ADDQ $0x02, DX
-
-checked48_unusual2:
-	ADDQ $0x02, DX
-
-checked48_unusual1:
-	ADDQ $0x02, DX
-
-checked48_unusual0:
-	MOVWLZX 1056(SP)(DX*1), R8
-	MOVBLZX (SP)(DX*1), R9
-	MOVQ    CX, R10
+	CMPB    5(SP)(R8*1), $0x00
+	JGT     run16_alone_unusual2
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), X9
+	VMOVDQU X9, (SI)
+	MOVBLZX 4(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4102(SP)(R8*1), R10
 	MOVQ    SI, R11
-	ADDQ    R9, SI
-	ADDQ    $0x02, DX
-	SUBQ    R8, R10
-	CMPB    -1(SP)(DX*1), $0x00
-	JLT     checked48_apart
-	MOVQ    R11, R10
-	SUBQ    R8, R10
-	CMPQ    R10, AX
-	JLT     leave
-	CMPQ    R8, R9
-	JAE     checked48_apart
-	CMPQ    R8, $0x10
-	JA      checked48_steps
-
-	// A short period is spread by a shuffle.
-	SUBQ           $0x01, R8
-	JB             leave
-	SHLQ           $0x06, R8
-	LEAQ           table20<>+0(SB), R9
-	VBROADCASTI128 (R10), Y1
-	VPSHUFB        (R9)(R8*1), Y1, Y2
-	VMOVDQU        Y2, (R11)
-	VPSHUFB        32(R9)(R8*1), Y1, Y1
-	VMOVDQU        Y1, 32(R11)
-	JMP            checked48_next
-
-checked48_steps:
-	// A longer one is loaded once, and stored at each repeat.
-	VMOVDQU (R10), Y1
-	VMOVDQU 32(R10), Y2
-	VMOVDQU Y2, 32(R11)
-
-checked48_step:
-	VMOVDQU Y1, (R11)
-	ADDQ    R8, R11
-	CMPQ    R11, SI
-	JB      checked48_step
-	JMP     checked48_next
-
-checked48_apart:
-	VMOVDQU (R10), Y1
-	VMOVDQU 32(R10), Y2
-	VMOVDQU Y1, (R11)
-	VMOVDQU Y2, 32(R11)
-	JMP     checked48_next
-	PCALIGN $0x20
-
-run64:
-	MOVWLZX 1056(SP)(DX*1), R8
-	MOVQ    SI, R9
-	CMPB    1(SP)(DX*1), $0x00
-	JGT     run64_unusual0
-	CMOVQLT CX, R9
-	SUBQ    R8, R9
-	VMOVDQU (R9), Y1
-	VMOVDQU 32(R9), Y2
-	VMOVDQU Y1, (SI)
-	VMOVDQU Y2, 32(SI)
-	MOVBLZX (SP)(DX*1), R8
-	ADDQ    R8, SI
-	MOVWLZX 1058(SP)(DX*1), R8
-	MOVQ    SI, R9
-	CMPB    3(SP)(DX*1), $0x00
-	JGT     run64_unusual1
-	CMOVQLT CX, R9
-	SUBQ    R8, R9
-	VMOVDQU (R9), Y1
-	VMOVDQU 32(R9), Y2
-	VMOVDQU Y1, (SI)
-	VMOVDQU Y2, 32(SI)
-	MOVBLZX 2(SP)(DX*1), R8
-	ADDQ    R8, SI
-	MOVWLZX 1060(SP)(DX*1), R8
-	MOVQ    SI, R9
-	CMPB    5(SP)(DX*1), $0x00
-	JGT     run64_unusual2
-	CMOVQLT CX, R9
-	SUBQ    R8, R9
-	VMOVDQU (R9), Y1
-	VMOVDQU 32(R9), Y2
-	VMOVDQU Y1, (SI)
-	VMOVDQU Y2, 32(SI)
-	MOVBLZX 4(SP)(DX*1), R8
-	ADDQ    R8, SI
-	MOVWLZX 1062(SP)(DX*1), R8
-	MOVQ    SI, R9
-	CMPB    7(SP)(DX*1), $0x00
-	JGT     run64_unusual3
-	CMOVQLT CX, R9
-	SUBQ    R8, R9
-	VMOVDQU (R9), Y1
-	VMOVDQU 32(R9), Y2
-	VMOVDQU Y1, (SI)
-	VMOVDQU Y2, 32(SI)
-	MOVBLZX 6(SP)(DX*1), R8
-	ADDQ    R8, SI
-	MOVWLZX 1064(SP)(DX*1), R8
-	MOVQ    SI, R9
-	CMPB    9(SP)(DX*1), $0x00
-	JGT     run64_unusual4
-	CMOVQLT CX, R9
-	SUBQ    R8, R9
-	VMOVDQU (R9), Y1
-	VMOVDQU 32(R9), Y2
-	VMOVDQU Y1, (SI)
-	VMOVDQU Y2, 32(SI)
-	MOVBLZX 8(SP)(DX*1), R8
-	ADDQ    R8, SI
-	MOVWLZX 1066(SP)(DX*1), R8
-	MOVQ    SI, R9
-	CMPB    11(SP)(DX*1), $0x00
-	JGT     run64_unusual5
-	CMOVQLT CX, R9
-	SUBQ    R8, R9
-	VMOVDQU (R9), Y1
-	VMOVDQU 32(R9), Y2
-	VMOVDQU Y1, (SI)
-	VMOVDQU Y2, 32(SI)
-	MOVBLZX 10(SP)(DX*1), R8
-	ADDQ    R8, SI
-	MOVWLZX 1068(SP)(DX*1), R8
-	MOVQ    SI, R9
-	CMPB    13(SP)(DX*1), $0x00
-	JGT     run64_unusual6
-	CMOVQLT CX, R9
-	SUBQ    R8, R9
-	VMOVDQU (R9), Y1
-	VMOVDQU 32(R9), Y2
-	VMOVDQU Y1, (SI)
-	VMOVDQU Y2, 32(SI)
-	MOVBLZX 12(SP)(DX*1), R8
-	ADDQ    R8, SI
-	MOVWLZX 1070(SP)(DX*1), R8
-	MOVQ    SI, R9
-	CMPB    15(SP)(DX*1), $0x00
-	JGT     run64_unusual7
-	CMOVQLT CX, R9
-	SUBQ    R8, R9
-	VMOVDQU (R9), Y1
-	VMOVDQU 32(R9), Y2
-	VMOVDQU Y1, (SI)
-	VMOVDQU Y2, 32(SI)
-	MOVBLZX 14(SP)(DX*1), R8
-	ADDQ    R8, SI
-	ADDQ    $0x10, DX
-
-run64_next:
-	CMPQ DX, BX
-	JB   run64
-	JMP  batch
-
-run64_unusual7:
-	ADDQ $0x02, DX
-
-run64_unusual6:
-	ADDQ $0x02, DX
-
-run64_unusual5:
-	ADDQ $0x02, DX
-
-run64_unusual4:
-	ADDQ $0x02, DX
-
-run64_unusual3:
-	ADDQ $0x02, DX
-
-run64_unusual2:
-	ADDQ $0x02, DX
-
-run64_unusual1:
-	ADDQ $0x02, DX
-
-run64_unusual0:
-	MOVWLZX 1056(SP)(DX*1), R8
-	MOVBLZX (SP)(DX*1), R9
-	MOVQ    CX, R10
+	CMPB    7(SP)(R8*1), $0x00
+	JGT     run16_alone_unusual3
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), X9
+	VMOVDQU X9, (SI)
+	MOVBLZX 6(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4104(SP)(R8*1), R10
 	MOVQ    SI, R11
-	ADDQ    R9, SI
-	ADDQ    $0x02, DX
-	SUBQ    R8, R10
-	CMPB    -1(SP)(DX*1), $0x00
-	JLT     run64_apart
-	MOVQ    R11, R10
-	SUBQ    R8, R10
-	CMPQ    R10, AX
-	JLT     leave
-	CMPQ    R8, R9
-	JAE     run64_apart
-	CMPQ    R8, $0x10
-	JA      run64_steps
-
-	// A short period is spread by a shuffle.
-	SUBQ           $0x01, R8
-	JB             leave
-	SHLQ           $0x06, R8
-	LEAQ           table20<>+0(SB), R9
-	VBROADCASTI128 (R10), Y1
-	VPSHUFB        (R9)(R8*1), Y1, Y2
-	VMOVDQU        Y2, (R11)
-	VPSHUFB        32(R9)(R8*1), Y1, Y1
-	VMOVDQU        Y1, 32(R11)
-	JMP            run64_next
-
-run64_steps:
-	// A longer one is loaded once, and stored at each repeat.
-	VMOVDQU (R10), Y1
-	VMOVDQU 32(R10), Y2
-	VMOVDQU Y2, 32(R11)
-
-run64_step:
-	VMOVDQU Y1, (R11)
-	ADDQ    R8, R11
-	CMPQ    R11, SI
-	JB      run64_step
-	JMP     run64_next
-
-run64_apart:
-	VMOVDQU (R10), Y1
-	VMOVDQU 32(R10), Y2
-	VMOVDQU Y1, (R11)
-	VMOVDQU Y2, 32(R11)
-	JMP     run64_next
-	PCALIGN $0x20
-
-checked64:
-	MOVWLZX 1056(SP)(DX*1), R8
-	MOVQ    SI, R9
-	LEAQ    (AX)(R8*1), R10
-	CMPQ    R10, SI
-	JA      checked64_unusual0
-	CMPB    1(SP)(DX*1), $0x00
-	JGT     checked64_unusual0
-	CMOVQLT CX, R9
-	SUBQ    R8, R9
-	VMOVDQU (R9), Y1
-	VMOVDQU 32(R9), Y2
-	VMOVDQU Y1, (SI)
-	VMOVDQU Y2, 32(SI)
-	MOVBLZX (SP)(DX*1), R8
-	ADDQ    R8, SI
-	MOVWLZX 1058(SP)(DX*1), R8
-	MOVQ    SI, R9
-	LEAQ    (AX)(R8*1), R10
-	CMPQ    R10, SI
-	JA      checked64_unusual1
-	CMPB    3(SP)(DX*1), $0x00
-	JGT     checked64_unusual1
-	CMOVQLT CX, R9
-	SUBQ    R8, R9
-	VMOVDQU (R9), Y1
-	VMOVDQU 32(R9), Y2
-	VMOVDQU Y1, (SI)
-	VMOVDQU Y2, 32(SI)
-	MOVBLZX 2(SP)(DX*1), R8
-	ADDQ    R8, SI
-	MOVWLZX 1060(SP)(DX*1), R8
-	MOVQ    SI, R9
-	LEAQ    (AX)(R8*1), R10
-	CMPQ    R10, SI
-	JA      checked64_unusual2
-	CMPB    5(SP)(DX*1), $0x00
-	JGT     checked64_unusual2
-	CMOVQLT CX, R9
-	SUBQ    R8, R9
-	VMOVDQU (R9), Y1
-	VMOVDQU 32(R9), Y2
-	VMOVDQU Y1, (SI)
-	VMOVDQU Y2, 32(SI)
-	MOVBLZX 4(SP)(DX*1), R8
-	ADDQ    R8, SI
-	MOVWLZX 1062(SP)(DX*1), R8
-	MOVQ    SI, R9
-	LEAQ    (AX)(R8*1), R10
-	CMPQ    R10, SI
-	JA      checked64_unusual3
-	CMPB    7(SP)(DX*1), $0x00
-	JGT     checked64_unusual3
-	CMOVQLT CX, R9
-	SUBQ    R8, R9
-	VMOVDQU (R9), Y1
-	VMOVDQU 32(R9), Y2
-	VMOVDQU Y1, (SI)
-	VMOVDQU Y2, 32(SI)
-	MOVBLZX 6(SP)(DX*1), R8
-	ADDQ    R8, SI
-	MOVWLZX 1064(SP)(DX*1), R8
-	MOVQ    SI, R9
-	LEAQ    (AX)(R8*1), R10
-	CMPQ    R10, SI
-	JA      checked64_unusual4
-	CMPB    9(SP)(DX*1), $0x00
-	JGT     checked64_unusual4
-	CMOVQLT CX, R9
-	SUBQ    R8, R9
-	VMOVDQU (R9), Y1
-	VMOVDQU 32(R9), Y2
-	VMOVDQU Y1, (SI)
-	VMOVDQU Y2, 32(SI)
-	MOVBLZX 8(SP)(DX*1), R8
-	ADDQ    R8, SI
-	MOVWLZX 1066(SP)(DX*1), R8
-	MOVQ    SI, R9
-	LEAQ    (AX)(R8*1), R10
-	CMPQ    R10, SI
-	JA      checked64_unusual5
-	CMPB    11(SP)(DX*1), $0x00
-	JGT     checked64_unusual5
-	CMOVQLT CX, R9
-	SUBQ    R8, R9
-	VMOVDQU (R9), Y1
-	VMOVDQU 32(R9), Y2
-	VMOVDQU Y1, (SI)
-	VMOVDQU Y2, 32(SI)
-	MOVBLZX 10(SP)(DX*1), R8
-	ADDQ    R8, SI
-	MOVWLZX 1068(SP)(DX*1), R8
-	MOVQ    SI, R9
-	LEAQ    (AX)(R8*1), R10
-	CMPQ    R10, SI
-	JA      checked64_unusual6
-	CMPB    13(SP)(DX*1), $0x00
-	JGT     checked64_unusual6
-	CMOVQLT CX, R9
-	SUBQ    R8, R9
-	VMOVDQU (R9), Y1
-	VMOVDQU 32(R9), Y2
-	VMOVDQU Y1, (SI)
-	VMOVDQU Y2, 32(SI)
-	MOVBLZX 12(SP)(DX*1), R8
-	ADDQ    R8, SI
-	MOVWLZX 1070(SP)(DX*1), R8
-	MOVQ    SI, R9
-	LEAQ    (AX)(R8*1), R10
-	CMPQ    R10, SI
-	JA      checked64_unusual7
-	CMPB    15(SP)(DX*1), $0x00
-	JGT     checked64_unusual7
-	CMOVQLT CX, R9
-	SUBQ    R8, R9
-	VMOVDQU (R9), Y1
-	VMOVDQU 32(R9), Y2
-	VMOVDQU Y1, (SI)
-	VMOVDQU Y2, 32(SI)
-	MOVBLZX 14(SP)(DX*1), R8
-	ADDQ    R8, SI
-	ADDQ    $0x10, DX
-
-checked64_next:
-	CMPQ DX, BX
-	JB   checked64
-	JMP  batch
-
-checked64_unusual7:
-	ADDQ $0x02, DX
-
-checked64_unusual6:
-	ADDQ $0x02, DX
-
-checked64_unusual5:
-	ADDQ $0x02, DX
-
-checked64_unusual4:
-	ADDQ $0x02, DX
-
-checked64_unusual3:
-	ADDQ $0x02, DX
-
-checked64_unusual2:
-	ADDQ $0x02, DX
-
-checked64_unusual1:
-	ADDQ $0x02, DX
-
-checked64_unusual0:
-	MOVWLZX 1056(SP)(DX*1), R8
-	MOVBLZX (SP)(DX*1), R9
-	MOVQ    CX, R10
+	CMPB    9(SP)(R8*1), $0x00
+	JGT     run16_alone_unusual4
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), X9
+	VMOVDQU X9, (SI)
+	MOVBLZX 8(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4106(SP)(R8*1), R10
 	MOVQ    SI, R11
-	ADDQ    R9, SI
-	ADDQ    $0x02, DX
-	SUBQ    R8, R10
-	CMPB    -1(SP)(DX*1), $0x00
-	JLT     checked64_apart
-	MOVQ    R11, R10
-	SUBQ    R8, R10
-	CMPQ    R10, AX
-	JLT     leave
-	CMPQ    R8, R9
-	JAE     checked64_apart
-	CMPQ    R8, $0x10
-	JA      checked64_steps
+	CMPB    11(SP)(R8*1), $0x00
+	JGT     run16_alone_unusual5
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), X9
+	VMOVDQU X9, (SI)
+	MOVBLZX 10(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4108(SP)(R8*1), R10
+	MOVQ    SI, R11
+	CMPB    13(SP)(R8*1), $0x00
+	JGT     run16_alone_unusual6
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), X9
+	VMOVDQU X9, (SI)
+	MOVBLZX 12(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4110(SP)(R8*1), R10
+	MOVQ    SI, R11
+	CMPB    15(SP)(R8*1), $0x00
+	JGT     run16_alone_unusual7
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), X9
+	VMOVDQU X9, (SI)
+	MOVBLZX 14(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4112(SP)(R8*1), R10
+	MOVQ    SI, R11
+	CMPB    17(SP)(R8*1), $0x00
+	JGT     run16_alone_unusual8
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), X9
+	VMOVDQU X9, (SI)
+	MOVBLZX 16(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4114(SP)(R8*1), R10
+	MOVQ    SI, R11
+	CMPB    19(SP)(R8*1), $0x00
+	JGT     run16_alone_unusual9
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), X9
+	VMOVDQU X9, (SI)
+	MOVBLZX 18(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4116(SP)(R8*1), R10
+	MOVQ    SI, R11
+	CMPB    21(SP)(R8*1), $0x00
+	JGT     run16_alone_unusual10
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), X9
+	VMOVDQU X9, (SI)
+	MOVBLZX 20(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4118(SP)(R8*1), R10
+	MOVQ    SI, R11
+	CMPB    23(SP)(R8*1), $0x00
+	JGT     run16_alone_unusual11
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), X9
+	VMOVDQU X9, (SI)
+	MOVBLZX 22(SP)(R8*1), R10
+	ADDQ    R10, SI
+	ADDQ    $0x18, R8
 
-	// A short period is spread by a shuffle.
-	SUBQ           $0x01, R8
-	JB             leave
-	SHLQ           $0x06, R8
-	LEAQ           table20<>+0(SB), R9
-	VBROADCASTI128 (R10), Y1
-	VPSHUFB        (R9)(R8*1), Y1, Y2
-	VMOVDQU        Y2, (R11)
-	VPSHUFB        32(R9)(R8*1), Y1, Y1
-	VMOVDQU        Y1, 32(R11)
-	JMP            checked64_next
+run16_alone_next:
+	CMPQ R8, R9
+	JB   run16_alone
+	JMP  ran
 
-checked64_steps:
-	// A longer one is loaded once, and stored at each repeat.
-	VMOVDQU (R10), Y1
-	VMOVDQU 32(R10), Y2
-	VMOVDQU Y2, 32(R11)
+run16_alone_unusual11:
+	ADDQ $0x02, R8
 
-checked64_step:
-	VMOVDQU Y1, (R11)
-	ADDQ    R8, R11
-	CMPQ    R11, SI
-	JB      checked64_step
-	JMP     checked64_next
+run16_alone_unusual10:
+	ADDQ $0x02, R8
 
-checked64_apart:
-	VMOVDQU (R10), Y1
-	VMOVDQU 32(R10), Y2
-	VMOVDQU Y1, (R11)
-	VMOVDQU Y2, 32(R11)
-	JMP     checked64_next
+run16_alone_unusual9:
+	ADDQ $0x02, R8
 
-words:
-	LEAQ table21<>+0(SB), R8
-	LEAQ -1088(CX), R9
+run16_alone_unusual8:
+	ADDQ $0x02, R8
 
-words_resume:
-	CMPQ    DX, BX
-	JAE     batch
-	MOVQ    -8(SI), R10
-	PCALIGN $0x20
+run16_alone_unusual7:
+	ADDQ $0x02, R8
 
-word:
-	MOVBLZX (SP)(DX*1), R11
-	IMUL3L  $0x0000ffff, R11, R12
-	ADDL    (SP)(DX*1), R12
-	CMPL    R12, $0x0008ff00
-	JNE     not_word
-	MOVWLZX 1058(SP)(DX*1), R12
-	MOVQ    SI, R13
-	MOVQ    CX, R14
-	MOVWLZX 1056(SP)(DX*1), R15
-	SUBQ    R15, R14
-	SUBQ    R12, R13
-	CMPQ    R13, AX
-	JLT     not_word
-	CMPQ    R12, $0x08
-	JB      not_word
-	CMOVQEQ R9, R13
-	CMOVQNE (R13), R10
-	MOVQ    (R8)(R11*8), R11
-	ANDNQ   R10, R11, R10
-	ANDQ    (R14), R11
-	ORQ     R11, R10
-	MOVQ    R10, (SI)
-	ADDQ    $0x08, SI
-	ADDQ    $0x04, DX
-	CMPQ    DX, BX
-	JB      word
-	JMP     batch
+run16_alone_unusual6:
+	ADDQ $0x02, R8
 
-not_word:
-	MOVWLZX 1056(SP)(DX*1), R10
-	MOVBLZX (SP)(DX*1), R11
-	MOVQ    CX, R12
+run16_alone_unusual5:
+	ADDQ $0x02, R8
+
+run16_alone_unusual4:
+	ADDQ $0x02, R8
+
+run16_alone_unusual3:
+	ADDQ $0x02, R8
+
+run16_alone_unusual2:
+	ADDQ $0x02, R8
+
+run16_alone_unusual1:
+	ADDQ $0x02, R8
+
+run16_alone_unusual0:
+	MOVWLZX 4096(SP)(R8*1), R10
+	MOVBLZX (SP)(R8*1), R11
+	MOVQ    DI, R12
 	MOVQ    SI, R13
 	ADDQ    R11, SI
-	ADDQ    $0x02, DX
+	ADDQ    $0x02, R8
 	SUBQ    R10, R12
-	CMPB    -1(SP)(DX*1), $0x00
-	JLT     words_apart
+	CMPB    -1(SP)(R8*1), $0x00
+	JLT     run16_alone_apart
 	MOVQ    R13, R12
 	SUBQ    R10, R12
 	CMPQ    R12, AX
 	JLT     leave
 	CMPQ    R10, R11
-	JAE     words_apart
+	JAE     run16_alone_apart
 	CMPQ    R10, $0x10
-	JA      words_steps
+	JA      run16_alone_steps
 
 	// A short period is spread by a shuffle.
 	SUBQ           $0x01, R10
 	JB             leave
 	SHLQ           $0x06, R10
 	LEAQ           table20<>+0(SB), R11
-	VBROADCASTI128 (R12), Y1
-	VPSHUFB        (R11)(R10*1), Y1, Y2
-	VMOVDQU        Y2, (R13)
-	VPSHUFB        32(R11)(R10*1), Y1, Y1
-	VMOVDQU        Y1, 32(R13)
-	JMP            words_resume
+	VBROADCASTI128 (R12), Y9
+	VPSHUFB        (R11)(R10*1), Y9, Y10
+	VMOVDQU        Y10, (R13)
+	VPSHUFB        32(R11)(R10*1), Y9, Y9
+	VMOVDQU        Y9, 32(R13)
+	JMP            run16_alone_after
 
-words_steps:
+run16_alone_steps:
 	// A longer one is loaded once, and stored at each repeat.
-	VMOVDQU (R12), Y1
-	VMOVDQU 32(R12), Y2
-	VMOVDQU Y2, 32(R13)
+	VMOVDQU (R12), Y9
+	VMOVDQU 32(R12), Y10
+	VMOVDQU Y10, 32(R13)
 
-words_step:
-	VMOVDQU Y1, (R13)
+run16_alone_step:
+	VMOVDQU Y9, (R13)
 	ADDQ    R10, R13
 	CMPQ    R13, SI
-	JB      words_step
-	JMP     words_resume
+	JB      run16_alone_step
+	JMP     run16_alone_after
 
-words_apart:
-	VMOVDQU (R12), Y1
-	VMOVDQU 32(R12), Y2
-	VMOVDQU Y1, (R13)
-	VMOVDQU Y2, 32(R13)
-	JMP     words_resume
+run16_alone_apart:
+	VMOVDQU (R12), Y9
+	VMOVDQU 32(R12), Y10
+	VMOVDQU Y9, (R13)
+	VMOVDQU Y10, 32(R13)
+
+run16_alone_after:
+	JMP run16_alone_next
+
+checked16:
+	CMPQ    8216(SP), $0x00
+	JEQ     checked16_alone
+	PCALIGN $0x20
+
+checked16_both:
+	MOVWLZX   4096(SP)(R8*1), BX
+	MOVQ      SI, R10
+	LEAQ      (AX)(BX*1), R11
+	CMPQ      R11, SI
+	JA        checked16_both_unusual0
+	CMPB      1(SP)(R8*1), $0x00
+	JGT       checked16_both_unusual0
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), X9
+	VMOVDQU   X9, (SI)
+	MOVBLZX   (SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4098(SP)(R8*1), BX
+	MOVQ      SI, R10
+	LEAQ      (AX)(BX*1), R11
+	CMPQ      R11, SI
+	JA        checked16_both_unusual1
+	CMPB      3(SP)(R8*1), $0x00
+	JGT       checked16_both_unusual1
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), X9
+	VMOVDQU   X9, (SI)
+	MOVBLZX   2(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4100(SP)(R8*1), BX
+	MOVQ      SI, R10
+	LEAQ      (AX)(BX*1), R11
+	CMPQ      R11, SI
+	JA        checked16_both_unusual2
+	CMPB      5(SP)(R8*1), $0x00
+	JGT       checked16_both_unusual2
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), X9
+	VMOVDQU   X9, (SI)
+	MOVBLZX   4(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4102(SP)(R8*1), BX
+	MOVQ      SI, R10
+	LEAQ      (AX)(BX*1), R11
+	CMPQ      R11, SI
+	JA        checked16_both_unusual3
+	CMPB      7(SP)(R8*1), $0x00
+	JGT       checked16_both_unusual3
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), X9
+	VMOVDQU   X9, (SI)
+	MOVBLZX   6(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4104(SP)(R8*1), BX
+	MOVQ      SI, R10
+	LEAQ      (AX)(BX*1), R11
+	CMPQ      R11, SI
+	JA        checked16_both_unusual4
+	CMPB      9(SP)(R8*1), $0x00
+	JGT       checked16_both_unusual4
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), X9
+	VMOVDQU   X9, (SI)
+	MOVBLZX   8(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4106(SP)(R8*1), BX
+	MOVQ      SI, R10
+	LEAQ      (AX)(BX*1), R11
+	CMPQ      R11, SI
+	JA        checked16_both_unusual5
+	CMPB      11(SP)(R8*1), $0x00
+	JGT       checked16_both_unusual5
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), X9
+	VMOVDQU   X9, (SI)
+	MOVBLZX   10(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4108(SP)(R8*1), BX
+	MOVQ      SI, R10
+	LEAQ      (AX)(BX*1), R11
+	CMPQ      R11, SI
+	JA        checked16_both_unusual6
+	CMPB      13(SP)(R8*1), $0x00
+	JGT       checked16_both_unusual6
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), X9
+	VMOVDQU   X9, (SI)
+	MOVBLZX   12(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4110(SP)(R8*1), BX
+	MOVQ      SI, R10
+	LEAQ      (AX)(BX*1), R11
+	CMPQ      R11, SI
+	JA        checked16_both_unusual7
+	CMPB      15(SP)(R8*1), $0x00
+	JGT       checked16_both_unusual7
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), X9
+	VMOVDQU   X9, (SI)
+	MOVBLZX   14(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4112(SP)(R8*1), BX
+	MOVQ      SI, R10
+	LEAQ      (AX)(BX*1), R11
+	CMPQ      R11, SI
+	JA        checked16_both_unusual8
+	CMPB      17(SP)(R8*1), $0x00
+	JGT       checked16_both_unusual8
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), X9
+	VMOVDQU   X9, (SI)
+	MOVBLZX   16(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4114(SP)(R8*1), BX
+	MOVQ      SI, R10
+	LEAQ      (AX)(BX*1), R11
+	CMPQ      R11, SI
+	JA        checked16_both_unusual9
+	CMPB      19(SP)(R8*1), $0x00
+	JGT       checked16_both_unusual9
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), X9
+	VMOVDQU   X9, (SI)
+	MOVBLZX   18(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4116(SP)(R8*1), BX
+	MOVQ      SI, R10
+	LEAQ      (AX)(BX*1), R11
+	CMPQ      R11, SI
+	JA        checked16_both_unusual10
+	CMPB      21(SP)(R8*1), $0x00
+	JGT       checked16_both_unusual10
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), X9
+	VMOVDQU   X9, (SI)
+	MOVBLZX   20(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4118(SP)(R8*1), BX
+	MOVQ      SI, R10
+	LEAQ      (AX)(BX*1), R11
+	CMPQ      R11, SI
+	JA        checked16_both_unusual11
+	CMPB      23(SP)(R8*1), $0x00
+	JGT       checked16_both_unusual11
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), X9
+	VMOVDQU   X9, (SI)
+	MOVBLZX   22(SP)(R8*1), BX
+	ADDQ      BX, SI
+	ADDQ      $0x18, R8
+	VMOVDQU   (CX), Y9
+	VPAND     table2<>+0(SB), Y9, Y10
+	VPSRLW    $0x02, Y9, Y11
+	VMOVDQU   table11<>+0(SB), Y12
+	VPSHUFB   Y10, Y12, Y12
+	VPAND     Y11, Y12, Y11
+	VMOVDQU   table13<>+0(SB), Y12
+	VPSHUFB   Y10, Y12, Y12
+	VPADDB    Y11, Y12, Y11
+	VPSHUFB   Y4, Y11, Y11
+	VPAND     table12<>+0(SB), Y11, Y11
+	VPADDW    Y11, Y6, Y6
+	VPMAXUW   Y11, Y7, Y7
+	VPSRLW    $0x05, Y9, Y12
+	VPAND     table14<>+0(SB), Y12, Y12
+	VPSLLW    $0x06, Y9, Y9
+	VPBLENDVB Y9, 2(CX), Y12, Y9
+	VPSHUFB   Y4, Y9, Y9
+	VPSLLW    $0x08, Y9, Y9
+	VMOVDQU   1(CX), Y12
+	VPSHUFB   Y4, Y12, Y12
+	VPAND     table12<>+0(SB), Y12, Y12
+	VPOR      Y9, Y12, Y9
+	VMOVDQU   table15<>+0(SB), Y12
+	VPSHUFB   Y10, Y12, Y10
+	VPSHUFB   Y4, Y10, Y10
+	VPAND     table12<>+0(SB), Y4, Y12
+	VPSUBW    Y12, Y8, Y12
+	VPBLENDVB Y10, Y12, Y9, Y9
+	VPSUBW    table16<>+0(SB), Y8, Y8
+	VPSUBUSW  Y9, Y11, Y12
+	VPOR      Y10, Y12, Y10
+	VPSLLW    $0x08, Y10, Y10
+	VPOR      Y11, Y10, Y10
+
+	// Append both lanes, each over the unused words of the one before.
+	VPMOVMSKB    Y4, BX
+	NOTL         BX
+	VMOVDQU      X10, (SP)(DX*1)
+	VMOVDQU      X9, 4096(SP)(DX*1)
+	MOVWLZX      BX, R10
+	POPCNTL      R10, R10
+	ADDQ         DX, R10
+	VEXTRACTI128 $0x01, Y10, (SP)(R10*1)
+	VEXTRACTI128 $0x01, Y9, 4096(SP)(R10*1)
+	POPCNTL      BX, BX
+	ADDQ         BX, DX
+	VMOVD        X5, BX
+	ADDQ         $0x20, CX
+	CMPB         BL, $0xc0
+	JAE          checked16_alone_next
+	CMPQ         CX, 8208(SP)
+	JA           checked16_alone_next
+	VPSUBB       table7<>+0(SB), X5, X4
+	VPSHUFB      X5, X3, X9
+	VPMAXUB      X4, X9, X9
+	VINSERTI128  $0x01, X9, Y5, Y4
+	VEXTRACTI128 $0x01, Y3, X3
+	VPSUBB       table7<>+0(SB), X9, X5
+	VPSHUFB      X9, X3, X3
+	VPMAXUB      X5, X3, X5
+	VPSHUFB      Y4, Y0, Y0
+	VPAND        table8<>+0(SB), Y0, Y0
+	VPMAXUB      Y0, Y4, Y4
+	VPSHUFB      Y4, Y1, Y0
+	VPAND        table9<>+0(SB), Y0, Y0
+	VPMAXUB      Y0, Y4, Y4
+	VPSHUFB      Y4, Y2, Y0
+	VPAND        table10<>+0(SB), Y0, Y0
+	VPMAXUB      Y0, Y4, Y4
+	VMOVDQU      32(CX), Y0
+	VPAND        table2<>+0(SB), Y0, Y1
+	VPSRLW       $0x02, Y0, Y0
+	VMOVDQU      table3<>+0(SB), Y2
+	VPSHUFB      Y1, Y2, Y2
+	VPAND        Y0, Y2, Y0
+	VMOVDQU      table5<>+0(SB), Y2
+	VPSHUFB      Y1, Y2, Y1
+	VPADDB       table4<>+0(SB), Y1, Y1
+	VPCMPGTB     table6<>+0(SB), Y0, Y2
+	VPADDB       Y1, Y0, Y0
+	VPOR         Y2, Y0, Y0
+	VPSHUFB      Y0, Y0, Y1
+	VPMAXUB      Y0, Y1, Y1
+	VPSHUFB      Y1, Y1, Y2
+	VPMAXUB      Y1, Y2, Y2
+	VPSHUFB      Y2, Y2, Y3
+	VPMAXUB      Y2, Y3, Y3
+	VPSUBB       table7<>+0(SB), Y3, Y3
+
+checked16_both_next:
+	CMPQ R8, R9
+	JB   checked16_both
+	JMP  parse
+
+checked16_both_unusual11:
+	ADDQ $0x02, R8
+
+checked16_both_unusual10:
+	ADDQ $0x02, R8
+
+checked16_both_unusual9:
+	ADDQ $0x02, R8
+
+checked16_both_unusual8:
+	ADDQ $0x02, R8
+
+checked16_both_unusual7:
+	ADDQ $0x02, R8
+
+checked16_both_unusual6:
+	ADDQ $0x02, R8
+
+checked16_both_unusual5:
+	ADDQ $0x02, R8
+
+checked16_both_unusual4:
+	ADDQ $0x02, R8
+
+checked16_both_unusual3:
+	ADDQ $0x02, R8
+
+checked16_both_unusual2:
+	ADDQ $0x02, R8
+
+checked16_both_unusual1:
+	ADDQ $0x02, R8
+
+checked16_both_unusual0:
+	MOVWLZX 4096(SP)(R8*1), BX
+	MOVBLZX (SP)(R8*1), R10
+	MOVQ    DI, R11
+	MOVQ    SI, R12
+	ADDQ    R10, SI
+	ADDQ    $0x02, R8
+	SUBQ    BX, R11
+	CMPB    -1(SP)(R8*1), $0x00
+	JLT     checked16_both_apart
+	MOVQ    R12, R11
+	SUBQ    BX, R11
+	CMPQ    R11, AX
+	JLT     leave
+	CMPQ    BX, R10
+	JAE     checked16_both_apart
+	CMPQ    BX, $0x10
+	JA      checked16_both_steps
+
+	// A short period is spread by a shuffle.
+	SUBQ           $0x01, BX
+	JB             leave
+	SHLQ           $0x06, BX
+	LEAQ           table20<>+0(SB), R10
+	VBROADCASTI128 (R11), Y9
+	VPSHUFB        (R10)(BX*1), Y9, Y10
+	VMOVDQU        Y10, (R12)
+	VPSHUFB        32(R10)(BX*1), Y9, Y9
+	VMOVDQU        Y9, 32(R12)
+	JMP            checked16_both_after
+
+checked16_both_steps:
+	// A longer one is loaded once, and stored at each repeat.
+	VMOVDQU (R11), Y9
+	VMOVDQU 32(R11), Y10
+	VMOVDQU Y10, 32(R12)
+
+checked16_both_step:
+	VMOVDQU Y9, (R12)
+	ADDQ    BX, R12
+	CMPQ    R12, SI
+	JB      checked16_both_step
+	JMP     checked16_both_after
+
+checked16_both_apart:
+	VMOVDQU (R11), Y9
+	VMOVDQU 32(R11), Y10
+	VMOVDQU Y9, (R12)
+	VMOVDQU Y10, 32(R12)
+
+checked16_both_after:
+	JMP checked16_both_next
+	PCALIGN $0x20
+
+checked16_alone:
+	MOVWLZX 4096(SP)(R8*1), R10
+	MOVQ    SI, R11
+	LEAQ    (AX)(R10*1), R12
+	CMPQ    R12, SI
+	JA      checked16_alone_unusual0
+	CMPB    1(SP)(R8*1), $0x00
+	JGT     checked16_alone_unusual0
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), X9
+	VMOVDQU X9, (SI)
+	MOVBLZX (SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4098(SP)(R8*1), R10
+	MOVQ    SI, R11
+	LEAQ    (AX)(R10*1), R12
+	CMPQ    R12, SI
+	JA      checked16_alone_unusual1
+	CMPB    3(SP)(R8*1), $0x00
+	JGT     checked16_alone_unusual1
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), X9
+	VMOVDQU X9, (SI)
+	MOVBLZX 2(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4100(SP)(R8*1), R10
+	MOVQ    SI, R11
+	LEAQ    (AX)(R10*1), R12
+	CMPQ    R12, SI
+	JA      checked16_alone_unusual2
+	CMPB    5(SP)(R8*1), $0x00
+	JGT     checked16_alone_unusual2
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), X9
+	VMOVDQU X9, (SI)
+	MOVBLZX 4(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4102(SP)(R8*1), R10
+	MOVQ    SI, R11
+	LEAQ    (AX)(R10*1), R12
+	CMPQ    R12, SI
+	JA      checked16_alone_unusual3
+	CMPB    7(SP)(R8*1), $0x00
+	JGT     checked16_alone_unusual3
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), X9
+	VMOVDQU X9, (SI)
+	MOVBLZX 6(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4104(SP)(R8*1), R10
+	MOVQ    SI, R11
+	LEAQ    (AX)(R10*1), R12
+	CMPQ    R12, SI
+	JA      checked16_alone_unusual4
+	CMPB    9(SP)(R8*1), $0x00
+	JGT     checked16_alone_unusual4
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), X9
+	VMOVDQU X9, (SI)
+	MOVBLZX 8(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4106(SP)(R8*1), R10
+	MOVQ    SI, R11
+	LEAQ    (AX)(R10*1), R12
+	CMPQ    R12, SI
+	JA      checked16_alone_unusual5
+	CMPB    11(SP)(R8*1), $0x00
+	JGT     checked16_alone_unusual5
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), X9
+	VMOVDQU X9, (SI)
+	MOVBLZX 10(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4108(SP)(R8*1), R10
+	MOVQ    SI, R11
+	LEAQ    (AX)(R10*1), R12
+	CMPQ    R12, SI
+	JA      checked16_alone_unusual6
+	CMPB    13(SP)(R8*1), $0x00
+	JGT     checked16_alone_unusual6
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), X9
+	VMOVDQU X9, (SI)
+	MOVBLZX 12(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4110(SP)(R8*1), R10
+	MOVQ    SI, R11
+	LEAQ    (AX)(R10*1), R12
+	CMPQ    R12, SI
+	JA      checked16_alone_unusual7
+	CMPB    15(SP)(R8*1), $0x00
+	JGT     checked16_alone_unusual7
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), X9
+	VMOVDQU X9, (SI)
+	MOVBLZX 14(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4112(SP)(R8*1), R10
+	MOVQ    SI, R11
+	LEAQ    (AX)(R10*1), R12
+	CMPQ    R12, SI
+	JA      checked16_alone_unusual8
+	CMPB    17(SP)(R8*1), $0x00
+	JGT     checked16_alone_unusual8
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), X9
+	VMOVDQU X9, (SI)
+	MOVBLZX 16(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4114(SP)(R8*1), R10
+	MOVQ    SI, R11
+	LEAQ    (AX)(R10*1), R12
+	CMPQ    R12, SI
+	JA      checked16_alone_unusual9
+	CMPB    19(SP)(R8*1), $0x00
+	JGT     checked16_alone_unusual9
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), X9
+	VMOVDQU X9, (SI)
+	MOVBLZX 18(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4116(SP)(R8*1), R10
+	MOVQ    SI, R11
+	LEAQ    (AX)(R10*1), R12
+	CMPQ    R12, SI
+	JA      checked16_alone_unusual10
+	CMPB    21(SP)(R8*1), $0x00
+	JGT     checked16_alone_unusual10
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), X9
+	VMOVDQU X9, (SI)
+	MOVBLZX 20(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4118(SP)(R8*1), R10
+	MOVQ    SI, R11
+	LEAQ    (AX)(R10*1), R12
+	CMPQ    R12, SI
+	JA      checked16_alone_unusual11
+	CMPB    23(SP)(R8*1), $0x00
+	JGT     checked16_alone_unusual11
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), X9
+	VMOVDQU X9, (SI)
+	MOVBLZX 22(SP)(R8*1), R10
+	ADDQ    R10, SI
+	ADDQ    $0x18, R8
+
+checked16_alone_next:
+	CMPQ R8, R9
+	JB   checked16_alone
+	JMP  ran
+
+checked16_alone_unusual11:
+	ADDQ $0x02, R8
+
+checked16_alone_unusual10:
+	ADDQ $0x02, R8
+
+checked16_alone_unusual9:
+	ADDQ $0x02, R8
+
+checked16_alone_unusual8:
+	ADDQ $0x02, R8
+
+checked16_alone_unusual7:
+	ADDQ $0x02, R8
+
+checked16_alone_unusual6:
+	ADDQ $0x02, R8
+
+checked16_alone_unusual5:
+	ADDQ $0x02, R8
+
+checked16_alone_unusual4:
+	ADDQ $0x02, R8
+
+checked16_alone_unusual3:
+	ADDQ $0x02, R8
+
+checked16_alone_unusual2:
+	ADDQ $0x02, R8
+
+checked16_alone_unusual1:
+	ADDQ $0x02, R8
+
+checked16_alone_unusual0:
+	MOVWLZX 4096(SP)(R8*1), R10
+	MOVBLZX (SP)(R8*1), R11
+	MOVQ    DI, R12
+	MOVQ    SI, R13
+	ADDQ    R11, SI
+	ADDQ    $0x02, R8
+	SUBQ    R10, R12
+	CMPB    -1(SP)(R8*1), $0x00
+	JLT     checked16_alone_apart
+	MOVQ    R13, R12
+	SUBQ    R10, R12
+	CMPQ    R12, AX
+	JLT     leave
+	CMPQ    R10, R11
+	JAE     checked16_alone_apart
+	CMPQ    R10, $0x10
+	JA      checked16_alone_steps
+
+	// A short period is spread by a shuffle.
+	SUBQ           $0x01, R10
+	JB             leave
+	SHLQ           $0x06, R10
+	LEAQ           table20<>+0(SB), R11
+	VBROADCASTI128 (R12), Y9
+	VPSHUFB        (R11)(R10*1), Y9, Y10
+	VMOVDQU        Y10, (R13)
+	VPSHUFB        32(R11)(R10*1), Y9, Y9
+	VMOVDQU        Y9, 32(R13)
+	JMP            checked16_alone_after
+
+checked16_alone_steps:
+	// A longer one is loaded once, and stored at each repeat.
+	VMOVDQU (R12), Y9
+	VMOVDQU 32(R12), Y10
+	VMOVDQU Y10, 32(R13)
+
+checked16_alone_step:
+	VMOVDQU Y9, (R13)
+	ADDQ    R10, R13
+	CMPQ    R13, SI
+	JB      checked16_alone_step
+	JMP     checked16_alone_after
+
+checked16_alone_apart:
+	VMOVDQU (R12), Y9
+	VMOVDQU 32(R12), Y10
+	VMOVDQU Y9, (R13)
+	VMOVDQU Y10, 32(R13)
+
+checked16_alone_after:
+	JMP checked16_alone_next
+
+run32:
+	CMPQ    8216(SP), $0x00
+	JEQ     run32_alone
+	PCALIGN $0x20
+
+run32_both:
+	MOVWLZX   4096(SP)(R8*1), BX
+	MOVQ      SI, R10
+	CMPB      1(SP)(R8*1), $0x00
+	JGT       run32_both_unusual0
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   Y9, (SI)
+	MOVBLZX   (SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4098(SP)(R8*1), BX
+	MOVQ      SI, R10
+	CMPB      3(SP)(R8*1), $0x00
+	JGT       run32_both_unusual1
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   Y9, (SI)
+	MOVBLZX   2(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4100(SP)(R8*1), BX
+	MOVQ      SI, R10
+	CMPB      5(SP)(R8*1), $0x00
+	JGT       run32_both_unusual2
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   Y9, (SI)
+	MOVBLZX   4(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4102(SP)(R8*1), BX
+	MOVQ      SI, R10
+	CMPB      7(SP)(R8*1), $0x00
+	JGT       run32_both_unusual3
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   Y9, (SI)
+	MOVBLZX   6(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4104(SP)(R8*1), BX
+	MOVQ      SI, R10
+	CMPB      9(SP)(R8*1), $0x00
+	JGT       run32_both_unusual4
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   Y9, (SI)
+	MOVBLZX   8(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4106(SP)(R8*1), BX
+	MOVQ      SI, R10
+	CMPB      11(SP)(R8*1), $0x00
+	JGT       run32_both_unusual5
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   Y9, (SI)
+	MOVBLZX   10(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4108(SP)(R8*1), BX
+	MOVQ      SI, R10
+	CMPB      13(SP)(R8*1), $0x00
+	JGT       run32_both_unusual6
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   Y9, (SI)
+	MOVBLZX   12(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4110(SP)(R8*1), BX
+	MOVQ      SI, R10
+	CMPB      15(SP)(R8*1), $0x00
+	JGT       run32_both_unusual7
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   Y9, (SI)
+	MOVBLZX   14(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4112(SP)(R8*1), BX
+	MOVQ      SI, R10
+	CMPB      17(SP)(R8*1), $0x00
+	JGT       run32_both_unusual8
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   Y9, (SI)
+	MOVBLZX   16(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4114(SP)(R8*1), BX
+	MOVQ      SI, R10
+	CMPB      19(SP)(R8*1), $0x00
+	JGT       run32_both_unusual9
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   Y9, (SI)
+	MOVBLZX   18(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4116(SP)(R8*1), BX
+	MOVQ      SI, R10
+	CMPB      21(SP)(R8*1), $0x00
+	JGT       run32_both_unusual10
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   Y9, (SI)
+	MOVBLZX   20(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4118(SP)(R8*1), BX
+	MOVQ      SI, R10
+	CMPB      23(SP)(R8*1), $0x00
+	JGT       run32_both_unusual11
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   Y9, (SI)
+	MOVBLZX   22(SP)(R8*1), BX
+	ADDQ      BX, SI
+	ADDQ      $0x18, R8
+	VMOVDQU   (CX), Y9
+	VPAND     table2<>+0(SB), Y9, Y10
+	VPSRLW    $0x02, Y9, Y11
+	VMOVDQU   table11<>+0(SB), Y12
+	VPSHUFB   Y10, Y12, Y12
+	VPAND     Y11, Y12, Y11
+	VMOVDQU   table13<>+0(SB), Y12
+	VPSHUFB   Y10, Y12, Y12
+	VPADDB    Y11, Y12, Y11
+	VPSHUFB   Y4, Y11, Y11
+	VPAND     table12<>+0(SB), Y11, Y11
+	VPADDW    Y11, Y6, Y6
+	VPMAXUW   Y11, Y7, Y7
+	VPSRLW    $0x05, Y9, Y12
+	VPAND     table14<>+0(SB), Y12, Y12
+	VPSLLW    $0x06, Y9, Y9
+	VPBLENDVB Y9, 2(CX), Y12, Y9
+	VPSHUFB   Y4, Y9, Y9
+	VPSLLW    $0x08, Y9, Y9
+	VMOVDQU   1(CX), Y12
+	VPSHUFB   Y4, Y12, Y12
+	VPAND     table12<>+0(SB), Y12, Y12
+	VPOR      Y9, Y12, Y9
+	VMOVDQU   table15<>+0(SB), Y12
+	VPSHUFB   Y10, Y12, Y10
+	VPSHUFB   Y4, Y10, Y10
+	VPAND     table12<>+0(SB), Y4, Y12
+	VPSUBW    Y12, Y8, Y12
+	VPBLENDVB Y10, Y12, Y9, Y9
+	VPSUBW    table16<>+0(SB), Y8, Y8
+	VPSUBUSW  Y9, Y11, Y12
+	VPOR      Y10, Y12, Y10
+	VPSLLW    $0x08, Y10, Y10
+	VPOR      Y11, Y10, Y10
+
+	// Append both lanes, each over the unused words of the one before.
+	VPMOVMSKB    Y4, BX
+	NOTL         BX
+	VMOVDQU      X10, (SP)(DX*1)
+	VMOVDQU      X9, 4096(SP)(DX*1)
+	MOVWLZX      BX, R10
+	POPCNTL      R10, R10
+	ADDQ         DX, R10
+	VEXTRACTI128 $0x01, Y10, (SP)(R10*1)
+	VEXTRACTI128 $0x01, Y9, 4096(SP)(R10*1)
+	POPCNTL      BX, BX
+	ADDQ         BX, DX
+	VMOVD        X5, BX
+	ADDQ         $0x20, CX
+	CMPB         BL, $0xc0
+	JAE          run32_alone_next
+	CMPQ         CX, 8208(SP)
+	JA           run32_alone_next
+	VPSUBB       table7<>+0(SB), X5, X4
+	VPSHUFB      X5, X3, X9
+	VPMAXUB      X4, X9, X9
+	VINSERTI128  $0x01, X9, Y5, Y4
+	VEXTRACTI128 $0x01, Y3, X3
+	VPSUBB       table7<>+0(SB), X9, X5
+	VPSHUFB      X9, X3, X3
+	VPMAXUB      X5, X3, X5
+	VPSHUFB      Y4, Y0, Y0
+	VPAND        table8<>+0(SB), Y0, Y0
+	VPMAXUB      Y0, Y4, Y4
+	VPSHUFB      Y4, Y1, Y0
+	VPAND        table9<>+0(SB), Y0, Y0
+	VPMAXUB      Y0, Y4, Y4
+	VPSHUFB      Y4, Y2, Y0
+	VPAND        table10<>+0(SB), Y0, Y0
+	VPMAXUB      Y0, Y4, Y4
+	VMOVDQU      32(CX), Y0
+	VPAND        table2<>+0(SB), Y0, Y1
+	VPSRLW       $0x02, Y0, Y0
+	VMOVDQU      table3<>+0(SB), Y2
+	VPSHUFB      Y1, Y2, Y2
+	VPAND        Y0, Y2, Y0
+	VMOVDQU      table5<>+0(SB), Y2
+	VPSHUFB      Y1, Y2, Y1
+	VPADDB       table4<>+0(SB), Y1, Y1
+	VPCMPGTB     table6<>+0(SB), Y0, Y2
+	VPADDB       Y1, Y0, Y0
+	VPOR         Y2, Y0, Y0
+	VPSHUFB      Y0, Y0, Y1
+	VPMAXUB      Y0, Y1, Y1
+	VPSHUFB      Y1, Y1, Y2
+	VPMAXUB      Y1, Y2, Y2
+	VPSHUFB      Y2, Y2, Y3
+	VPMAXUB      Y2, Y3, Y3
+	VPSUBB       table7<>+0(SB), Y3, Y3
+
+run32_both_next:
+	CMPQ R8, R9
+	JB   run32_both
+	JMP  parse
+
+run32_both_unusual11:
+	ADDQ $0x02, R8
+
+run32_both_unusual10:
+	ADDQ $0x02, R8
+
+run32_both_unusual9:
+	ADDQ $0x02, R8
+
+run32_both_unusual8:
+	ADDQ $0x02, R8
+
+run32_both_unusual7:
+	ADDQ $0x02, R8
+
+run32_both_unusual6:
+	ADDQ $0x02, R8
+
+run32_both_unusual5:
+	ADDQ $0x02, R8
+
+run32_both_unusual4:
+	ADDQ $0x02, R8
+
+run32_both_unusual3:
+	ADDQ $0x02, R8
+
+run32_both_unusual2:
+	ADDQ $0x02, R8
+
+run32_both_unusual1:
+	ADDQ $0x02, R8
+
+run32_both_unusual0:
+	MOVWLZX 4096(SP)(R8*1), BX
+	MOVBLZX (SP)(R8*1), R10
+	MOVQ    DI, R11
+	MOVQ    SI, R12
+	ADDQ    R10, SI
+	ADDQ    $0x02, R8
+	SUBQ    BX, R11
+	CMPB    -1(SP)(R8*1), $0x00
+	JLT     run32_both_apart
+	MOVQ    R12, R11
+	SUBQ    BX, R11
+	CMPQ    R11, AX
+	JLT     leave
+	CMPQ    BX, R10
+	JAE     run32_both_apart
+	CMPQ    BX, $0x10
+	JA      run32_both_steps
+
+	// A short period is spread by a shuffle.
+	SUBQ           $0x01, BX
+	JB             leave
+	SHLQ           $0x06, BX
+	LEAQ           table20<>+0(SB), R10
+	VBROADCASTI128 (R11), Y9
+	VPSHUFB        (R10)(BX*1), Y9, Y10
+	VMOVDQU        Y10, (R12)
+	VPSHUFB        32(R10)(BX*1), Y9, Y9
+	VMOVDQU        Y9, 32(R12)
+	JMP            run32_both_after
+
+run32_both_steps:
+	// A longer one is loaded once, and stored at each repeat.
+	VMOVDQU (R11), Y9
+	VMOVDQU 32(R11), Y10
+	VMOVDQU Y10, 32(R12)
+
+run32_both_step:
+	VMOVDQU Y9, (R12)
+	ADDQ    BX, R12
+	CMPQ    R12, SI
+	JB      run32_both_step
+	JMP     run32_both_after
+
+run32_both_apart:
+	VMOVDQU (R11), Y9
+	VMOVDQU 32(R11), Y10
+	VMOVDQU Y9, (R12)
+	VMOVDQU Y10, 32(R12)
+
+run32_both_after:
+	JMP run32_both_next
+	PCALIGN $0x20
+
+run32_alone:
+	MOVWLZX 4096(SP)(R8*1), R10
+	MOVQ    SI, R11
+	CMPB    1(SP)(R8*1), $0x00
+	JGT     run32_alone_unusual0
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU Y9, (SI)
+	MOVBLZX (SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4098(SP)(R8*1), R10
+	MOVQ    SI, R11
+	CMPB    3(SP)(R8*1), $0x00
+	JGT     run32_alone_unusual1
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU Y9, (SI)
+	MOVBLZX 2(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4100(SP)(R8*1), R10
+	MOVQ    SI, R11
+	CMPB    5(SP)(R8*1), $0x00
+	JGT     run32_alone_unusual2
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU Y9, (SI)
+	MOVBLZX 4(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4102(SP)(R8*1), R10
+	MOVQ    SI, R11
+	CMPB    7(SP)(R8*1), $0x00
+	JGT     run32_alone_unusual3
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU Y9, (SI)
+	MOVBLZX 6(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4104(SP)(R8*1), R10
+	MOVQ    SI, R11
+	CMPB    9(SP)(R8*1), $0x00
+	JGT     run32_alone_unusual4
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU Y9, (SI)
+	MOVBLZX 8(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4106(SP)(R8*1), R10
+	MOVQ    SI, R11
+	CMPB    11(SP)(R8*1), $0x00
+	JGT     run32_alone_unusual5
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU Y9, (SI)
+	MOVBLZX 10(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4108(SP)(R8*1), R10
+	MOVQ    SI, R11
+	CMPB    13(SP)(R8*1), $0x00
+	JGT     run32_alone_unusual6
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU Y9, (SI)
+	MOVBLZX 12(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4110(SP)(R8*1), R10
+	MOVQ    SI, R11
+	CMPB    15(SP)(R8*1), $0x00
+	JGT     run32_alone_unusual7
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU Y9, (SI)
+	MOVBLZX 14(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4112(SP)(R8*1), R10
+	MOVQ    SI, R11
+	CMPB    17(SP)(R8*1), $0x00
+	JGT     run32_alone_unusual8
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU Y9, (SI)
+	MOVBLZX 16(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4114(SP)(R8*1), R10
+	MOVQ    SI, R11
+	CMPB    19(SP)(R8*1), $0x00
+	JGT     run32_alone_unusual9
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU Y9, (SI)
+	MOVBLZX 18(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4116(SP)(R8*1), R10
+	MOVQ    SI, R11
+	CMPB    21(SP)(R8*1), $0x00
+	JGT     run32_alone_unusual10
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU Y9, (SI)
+	MOVBLZX 20(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4118(SP)(R8*1), R10
+	MOVQ    SI, R11
+	CMPB    23(SP)(R8*1), $0x00
+	JGT     run32_alone_unusual11
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU Y9, (SI)
+	MOVBLZX 22(SP)(R8*1), R10
+	ADDQ    R10, SI
+	ADDQ    $0x18, R8
+
+run32_alone_next:
+	CMPQ R8, R9
+	JB   run32_alone
+	JMP  ran
+
+run32_alone_unusual11:
+	ADDQ $0x02, R8
+
+run32_alone_unusual10:
+	ADDQ $0x02, R8
+
+run32_alone_unusual9:
+	ADDQ $0x02, R8
+
+run32_alone_unusual8:
+	ADDQ $0x02, R8
+
+run32_alone_unusual7:
+	ADDQ $0x02, R8
+
+run32_alone_unusual6:
+	ADDQ $0x02, R8
+
+run32_alone_unusual5:
+	ADDQ $0x02, R8
+
+run32_alone_unusual4:
+	ADDQ $0x02, R8
+
+run32_alone_unusual3:
+	ADDQ $0x02, R8
+
+run32_alone_unusual2:
+	ADDQ $0x02, R8
+
+run32_alone_unusual1:
+	ADDQ $0x02, R8
+
+run32_alone_unusual0:
+	MOVWLZX 4096(SP)(R8*1), R10
+	MOVBLZX (SP)(R8*1), R11
+	MOVQ    DI, R12
+	MOVQ    SI, R13
+	ADDQ    R11, SI
+	ADDQ    $0x02, R8
+	SUBQ    R10, R12
+	CMPB    -1(SP)(R8*1), $0x00
+	JLT     run32_alone_apart
+	MOVQ    R13, R12
+	SUBQ    R10, R12
+	CMPQ    R12, AX
+	JLT     leave
+	CMPQ    R10, R11
+	JAE     run32_alone_apart
+	CMPQ    R10, $0x10
+	JA      run32_alone_steps
+
+	// A short period is spread by a shuffle.
+	SUBQ           $0x01, R10
+	JB             leave
+	SHLQ           $0x06, R10
+	LEAQ           table20<>+0(SB), R11
+	VBROADCASTI128 (R12), Y9
+	VPSHUFB        (R11)(R10*1), Y9, Y10
+	VMOVDQU        Y10, (R13)
+	VPSHUFB        32(R11)(R10*1), Y9, Y9
+	VMOVDQU        Y9, 32(R13)
+	JMP            run32_alone_after
+
+run32_alone_steps:
+	// A longer one is loaded once, and stored at each repeat.
+	VMOVDQU (R12), Y9
+	VMOVDQU 32(R12), Y10
+	VMOVDQU Y10, 32(R13)
+
+run32_alone_step:
+	VMOVDQU Y9, (R13)
+	ADDQ    R10, R13
+	CMPQ    R13, SI
+	JB      run32_alone_step
+	JMP     run32_alone_after
+
+run32_alone_apart:
+	VMOVDQU (R12), Y9
+	VMOVDQU 32(R12), Y10
+	VMOVDQU Y9, (R13)
+	VMOVDQU Y10, 32(R13)
+
+run32_alone_after:
+	JMP run32_alone_next
+
+checked32:
+	CMPQ    8216(SP), $0x00
+	JEQ     checked32_alone
+	PCALIGN $0x20
+
+checked32_both:
+	MOVWLZX   4096(SP)(R8*1), BX
+	MOVQ      SI, R10
+	LEAQ      (AX)(BX*1), R11
+	CMPQ      R11, SI
+	JA        checked32_both_unusual0
+	CMPB      1(SP)(R8*1), $0x00
+	JGT       checked32_both_unusual0
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   Y9, (SI)
+	MOVBLZX   (SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4098(SP)(R8*1), BX
+	MOVQ      SI, R10
+	LEAQ      (AX)(BX*1), R11
+	CMPQ      R11, SI
+	JA        checked32_both_unusual1
+	CMPB      3(SP)(R8*1), $0x00
+	JGT       checked32_both_unusual1
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   Y9, (SI)
+	MOVBLZX   2(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4100(SP)(R8*1), BX
+	MOVQ      SI, R10
+	LEAQ      (AX)(BX*1), R11
+	CMPQ      R11, SI
+	JA        checked32_both_unusual2
+	CMPB      5(SP)(R8*1), $0x00
+	JGT       checked32_both_unusual2
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   Y9, (SI)
+	MOVBLZX   4(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4102(SP)(R8*1), BX
+	MOVQ      SI, R10
+	LEAQ      (AX)(BX*1), R11
+	CMPQ      R11, SI
+	JA        checked32_both_unusual3
+	CMPB      7(SP)(R8*1), $0x00
+	JGT       checked32_both_unusual3
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   Y9, (SI)
+	MOVBLZX   6(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4104(SP)(R8*1), BX
+	MOVQ      SI, R10
+	LEAQ      (AX)(BX*1), R11
+	CMPQ      R11, SI
+	JA        checked32_both_unusual4
+	CMPB      9(SP)(R8*1), $0x00
+	JGT       checked32_both_unusual4
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   Y9, (SI)
+	MOVBLZX   8(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4106(SP)(R8*1), BX
+	MOVQ      SI, R10
+	LEAQ      (AX)(BX*1), R11
+	CMPQ      R11, SI
+	JA        checked32_both_unusual5
+	CMPB      11(SP)(R8*1), $0x00
+	JGT       checked32_both_unusual5
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   Y9, (SI)
+	MOVBLZX   10(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4108(SP)(R8*1), BX
+	MOVQ      SI, R10
+	LEAQ      (AX)(BX*1), R11
+	CMPQ      R11, SI
+	JA        checked32_both_unusual6
+	CMPB      13(SP)(R8*1), $0x00
+	JGT       checked32_both_unusual6
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   Y9, (SI)
+	MOVBLZX   12(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4110(SP)(R8*1), BX
+	MOVQ      SI, R10
+	LEAQ      (AX)(BX*1), R11
+	CMPQ      R11, SI
+	JA        checked32_both_unusual7
+	CMPB      15(SP)(R8*1), $0x00
+	JGT       checked32_both_unusual7
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   Y9, (SI)
+	MOVBLZX   14(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4112(SP)(R8*1), BX
+	MOVQ      SI, R10
+	LEAQ      (AX)(BX*1), R11
+	CMPQ      R11, SI
+	JA        checked32_both_unusual8
+	CMPB      17(SP)(R8*1), $0x00
+	JGT       checked32_both_unusual8
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   Y9, (SI)
+	MOVBLZX   16(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4114(SP)(R8*1), BX
+	MOVQ      SI, R10
+	LEAQ      (AX)(BX*1), R11
+	CMPQ      R11, SI
+	JA        checked32_both_unusual9
+	CMPB      19(SP)(R8*1), $0x00
+	JGT       checked32_both_unusual9
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   Y9, (SI)
+	MOVBLZX   18(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4116(SP)(R8*1), BX
+	MOVQ      SI, R10
+	LEAQ      (AX)(BX*1), R11
+	CMPQ      R11, SI
+	JA        checked32_both_unusual10
+	CMPB      21(SP)(R8*1), $0x00
+	JGT       checked32_both_unusual10
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   Y9, (SI)
+	MOVBLZX   20(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4118(SP)(R8*1), BX
+	MOVQ      SI, R10
+	LEAQ      (AX)(BX*1), R11
+	CMPQ      R11, SI
+	JA        checked32_both_unusual11
+	CMPB      23(SP)(R8*1), $0x00
+	JGT       checked32_both_unusual11
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   Y9, (SI)
+	MOVBLZX   22(SP)(R8*1), BX
+	ADDQ      BX, SI
+	ADDQ      $0x18, R8
+	VMOVDQU   (CX), Y9
+	VPAND     table2<>+0(SB), Y9, Y10
+	VPSRLW    $0x02, Y9, Y11
+	VMOVDQU   table11<>+0(SB), Y12
+	VPSHUFB   Y10, Y12, Y12
+	VPAND     Y11, Y12, Y11
+	VMOVDQU   table13<>+0(SB), Y12
+	VPSHUFB   Y10, Y12, Y12
+	VPADDB    Y11, Y12, Y11
+	VPSHUFB   Y4, Y11, Y11
+	VPAND     table12<>+0(SB), Y11, Y11
+	VPADDW    Y11, Y6, Y6
+	VPMAXUW   Y11, Y7, Y7
+	VPSRLW    $0x05, Y9, Y12
+	VPAND     table14<>+0(SB), Y12, Y12
+	VPSLLW    $0x06, Y9, Y9
+	VPBLENDVB Y9, 2(CX), Y12, Y9
+	VPSHUFB   Y4, Y9, Y9
+	VPSLLW    $0x08, Y9, Y9
+	VMOVDQU   1(CX), Y12
+	VPSHUFB   Y4, Y12, Y12
+	VPAND     table12<>+0(SB), Y12, Y12
+	VPOR      Y9, Y12, Y9
+	VMOVDQU   table15<>+0(SB), Y12
+	VPSHUFB   Y10, Y12, Y10
+	VPSHUFB   Y4, Y10, Y10
+	VPAND     table12<>+0(SB), Y4, Y12
+	VPSUBW    Y12, Y8, Y12
+	VPBLENDVB Y10, Y12, Y9, Y9
+	VPSUBW    table16<>+0(SB), Y8, Y8
+	VPSUBUSW  Y9, Y11, Y12
+	VPOR      Y10, Y12, Y10
+	VPSLLW    $0x08, Y10, Y10
+	VPOR      Y11, Y10, Y10
+
+	// Append both lanes, each over the unused words of the one before.
+	VPMOVMSKB    Y4, BX
+	NOTL         BX
+	VMOVDQU      X10, (SP)(DX*1)
+	VMOVDQU      X9, 4096(SP)(DX*1)
+	MOVWLZX      BX, R10
+	POPCNTL      R10, R10
+	ADDQ         DX, R10
+	VEXTRACTI128 $0x01, Y10, (SP)(R10*1)
+	VEXTRACTI128 $0x01, Y9, 4096(SP)(R10*1)
+	POPCNTL      BX, BX
+	ADDQ         BX, DX
+	VMOVD        X5, BX
+	ADDQ         $0x20, CX
+	CMPB         BL, $0xc0
+	JAE          checked32_alone_next
+	CMPQ         CX, 8208(SP)
+	JA           checked32_alone_next
+	VPSUBB       table7<>+0(SB), X5, X4
+	VPSHUFB      X5, X3, X9
+	VPMAXUB      X4, X9, X9
+	VINSERTI128  $0x01, X9, Y5, Y4
+	VEXTRACTI128 $0x01, Y3, X3
+	VPSUBB       table7<>+0(SB), X9, X5
+	VPSHUFB      X9, X3, X3
+	VPMAXUB      X5, X3, X5
+	VPSHUFB      Y4, Y0, Y0
+	VPAND        table8<>+0(SB), Y0, Y0
+	VPMAXUB      Y0, Y4, Y4
+	VPSHUFB      Y4, Y1, Y0
+	VPAND        table9<>+0(SB), Y0, Y0
+	VPMAXUB      Y0, Y4, Y4
+	VPSHUFB      Y4, Y2, Y0
+	VPAND        table10<>+0(SB), Y0, Y0
+	VPMAXUB      Y0, Y4, Y4
+	VMOVDQU      32(CX), Y0
+	VPAND        table2<>+0(SB), Y0, Y1
+	VPSRLW       $0x02, Y0, Y0
+	VMOVDQU      table3<>+0(SB), Y2
+	VPSHUFB      Y1, Y2, Y2
+	VPAND        Y0, Y2, Y0
+	VMOVDQU      table5<>+0(SB), Y2
+	VPSHUFB      Y1, Y2, Y1
+	VPADDB       table4<>+0(SB), Y1, Y1
+	VPCMPGTB     table6<>+0(SB), Y0, Y2
+	VPADDB       Y1, Y0, Y0
+	VPOR         Y2, Y0, Y0
+	VPSHUFB      Y0, Y0, Y1
+	VPMAXUB      Y0, Y1, Y1
+	VPSHUFB      Y1, Y1, Y2
+	VPMAXUB      Y1, Y2, Y2
+	VPSHUFB      Y2, Y2, Y3
+	VPMAXUB      Y2, Y3, Y3
+	VPSUBB       table7<>+0(SB), Y3, Y3
+
+checked32_both_next:
+	CMPQ R8, R9
+	JB   checked32_both
+	JMP  parse
+
+checked32_both_unusual11:
+	ADDQ $0x02, R8
+
+checked32_both_unusual10:
+	ADDQ $0x02, R8
+
+checked32_both_unusual9:
+	ADDQ $0x02, R8
+
+checked32_both_unusual8:
+	ADDQ $0x02, R8
+
+checked32_both_unusual7:
+	ADDQ $0x02, R8
+
+checked32_both_unusual6:
+	ADDQ $0x02, R8
+
+checked32_both_unusual5:
+	ADDQ $0x02, R8
+
+checked32_both_unusual4:
+	ADDQ $0x02, R8
+
+checked32_both_unusual3:
+	ADDQ $0x02, R8
+
+checked32_both_unusual2:
+	ADDQ $0x02, R8
+
+checked32_both_unusual1:
+	ADDQ $0x02, R8
+
+checked32_both_unusual0:
+	MOVWLZX 4096(SP)(R8*1), BX
+	MOVBLZX (SP)(R8*1), R10
+	MOVQ    DI, R11
+	MOVQ    SI, R12
+	ADDQ    R10, SI
+	ADDQ    $0x02, R8
+	SUBQ    BX, R11
+	CMPB    -1(SP)(R8*1), $0x00
+	JLT     checked32_both_apart
+	MOVQ    R12, R11
+	SUBQ    BX, R11
+	CMPQ    R11, AX
+	JLT     leave
+	CMPQ    BX, R10
+	JAE     checked32_both_apart
+	CMPQ    BX, $0x10
+	JA      checked32_both_steps
+
+	// A short period is spread by a shuffle.
+	SUBQ           $0x01, BX
+	JB             leave
+	SHLQ           $0x06, BX
+	LEAQ           table20<>+0(SB), R10
+	VBROADCASTI128 (R11), Y9
+	VPSHUFB        (R10)(BX*1), Y9, Y10
+	VMOVDQU        Y10, (R12)
+	VPSHUFB        32(R10)(BX*1), Y9, Y9
+	VMOVDQU        Y9, 32(R12)
+	JMP            checked32_both_after
+
+checked32_both_steps:
+	// A longer one is loaded once, and stored at each repeat.
+	VMOVDQU (R11), Y9
+	VMOVDQU 32(R11), Y10
+	VMOVDQU Y10, 32(R12)
+
+checked32_both_step:
+	VMOVDQU Y9, (R12)
+	ADDQ    BX, R12
+	CMPQ    R12, SI
+	JB      checked32_both_step
+	JMP     checked32_both_after
+
+checked32_both_apart:
+	VMOVDQU (R11), Y9
+	VMOVDQU 32(R11), Y10
+	VMOVDQU Y9, (R12)
+	VMOVDQU Y10, 32(R12)
+
+checked32_both_after:
+	JMP checked32_both_next
+	PCALIGN $0x20
+
+checked32_alone:
+	MOVWLZX 4096(SP)(R8*1), R10
+	MOVQ    SI, R11
+	LEAQ    (AX)(R10*1), R12
+	CMPQ    R12, SI
+	JA      checked32_alone_unusual0
+	CMPB    1(SP)(R8*1), $0x00
+	JGT     checked32_alone_unusual0
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU Y9, (SI)
+	MOVBLZX (SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4098(SP)(R8*1), R10
+	MOVQ    SI, R11
+	LEAQ    (AX)(R10*1), R12
+	CMPQ    R12, SI
+	JA      checked32_alone_unusual1
+	CMPB    3(SP)(R8*1), $0x00
+	JGT     checked32_alone_unusual1
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU Y9, (SI)
+	MOVBLZX 2(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4100(SP)(R8*1), R10
+	MOVQ    SI, R11
+	LEAQ    (AX)(R10*1), R12
+	CMPQ    R12, SI
+	JA      checked32_alone_unusual2
+	CMPB    5(SP)(R8*1), $0x00
+	JGT     checked32_alone_unusual2
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU Y9, (SI)
+	MOVBLZX 4(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4102(SP)(R8*1), R10
+	MOVQ    SI, R11
+	LEAQ    (AX)(R10*1), R12
+	CMPQ    R12, SI
+	JA      checked32_alone_unusual3
+	CMPB    7(SP)(R8*1), $0x00
+	JGT     checked32_alone_unusual3
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU Y9, (SI)
+	MOVBLZX 6(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4104(SP)(R8*1), R10
+	MOVQ    SI, R11
+	LEAQ    (AX)(R10*1), R12
+	CMPQ    R12, SI
+	JA      checked32_alone_unusual4
+	CMPB    9(SP)(R8*1), $0x00
+	JGT     checked32_alone_unusual4
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU Y9, (SI)
+	MOVBLZX 8(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4106(SP)(R8*1), R10
+	MOVQ    SI, R11
+	LEAQ    (AX)(R10*1), R12
+	CMPQ    R12, SI
+	JA      checked32_alone_unusual5
+	CMPB    11(SP)(R8*1), $0x00
+	JGT     checked32_alone_unusual5
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU Y9, (SI)
+	MOVBLZX 10(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4108(SP)(R8*1), R10
+	MOVQ    SI, R11
+	LEAQ    (AX)(R10*1), R12
+	CMPQ    R12, SI
+	JA      checked32_alone_unusual6
+	CMPB    13(SP)(R8*1), $0x00
+	JGT     checked32_alone_unusual6
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU Y9, (SI)
+	MOVBLZX 12(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4110(SP)(R8*1), R10
+	MOVQ    SI, R11
+	LEAQ    (AX)(R10*1), R12
+	CMPQ    R12, SI
+	JA      checked32_alone_unusual7
+	CMPB    15(SP)(R8*1), $0x00
+	JGT     checked32_alone_unusual7
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU Y9, (SI)
+	MOVBLZX 14(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4112(SP)(R8*1), R10
+	MOVQ    SI, R11
+	LEAQ    (AX)(R10*1), R12
+	CMPQ    R12, SI
+	JA      checked32_alone_unusual8
+	CMPB    17(SP)(R8*1), $0x00
+	JGT     checked32_alone_unusual8
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU Y9, (SI)
+	MOVBLZX 16(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4114(SP)(R8*1), R10
+	MOVQ    SI, R11
+	LEAQ    (AX)(R10*1), R12
+	CMPQ    R12, SI
+	JA      checked32_alone_unusual9
+	CMPB    19(SP)(R8*1), $0x00
+	JGT     checked32_alone_unusual9
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU Y9, (SI)
+	MOVBLZX 18(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4116(SP)(R8*1), R10
+	MOVQ    SI, R11
+	LEAQ    (AX)(R10*1), R12
+	CMPQ    R12, SI
+	JA      checked32_alone_unusual10
+	CMPB    21(SP)(R8*1), $0x00
+	JGT     checked32_alone_unusual10
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU Y9, (SI)
+	MOVBLZX 20(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4118(SP)(R8*1), R10
+	MOVQ    SI, R11
+	LEAQ    (AX)(R10*1), R12
+	CMPQ    R12, SI
+	JA      checked32_alone_unusual11
+	CMPB    23(SP)(R8*1), $0x00
+	JGT     checked32_alone_unusual11
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU Y9, (SI)
+	MOVBLZX 22(SP)(R8*1), R10
+	ADDQ    R10, SI
+	ADDQ    $0x18, R8
+
+checked32_alone_next:
+	CMPQ R8, R9
+	JB   checked32_alone
+	JMP  ran
+
+checked32_alone_unusual11:
+	ADDQ $0x02, R8
+
+checked32_alone_unusual10:
+	ADDQ $0x02, R8
+
+checked32_alone_unusual9:
+	ADDQ $0x02, R8
+
+checked32_alone_unusual8:
+	ADDQ $0x02, R8
+
+checked32_alone_unusual7:
+	ADDQ $0x02, R8
+
+checked32_alone_unusual6:
+	ADDQ $0x02, R8
+
+checked32_alone_unusual5:
+	ADDQ $0x02, R8
+
+checked32_alone_unusual4:
+	ADDQ $0x02, R8
+
+checked32_alone_unusual3:
+	ADDQ $0x02, R8
+
+checked32_alone_unusual2:
+	ADDQ $0x02, R8
+
+checked32_alone_unusual1:
+	ADDQ $0x02, R8
+
+checked32_alone_unusual0:
+	MOVWLZX 4096(SP)(R8*1), R10
+	MOVBLZX (SP)(R8*1), R11
+	MOVQ    DI, R12
+	MOVQ    SI, R13
+	ADDQ    R11, SI
+	ADDQ    $0x02, R8
+	SUBQ    R10, R12
+	CMPB    -1(SP)(R8*1), $0x00
+	JLT     checked32_alone_apart
+	MOVQ    R13, R12
+	SUBQ    R10, R12
+	CMPQ    R12, AX
+	JLT     leave
+	CMPQ    R10, R11
+	JAE     checked32_alone_apart
+	CMPQ    R10, $0x10
+	JA      checked32_alone_steps
+
+	// A short period is spread by a shuffle.
+	SUBQ           $0x01, R10
+	JB             leave
+	SHLQ           $0x06, R10
+	LEAQ           table20<>+0(SB), R11
+	VBROADCASTI128 (R12), Y9
+	VPSHUFB        (R11)(R10*1), Y9, Y10
+	VMOVDQU        Y10, (R13)
+	VPSHUFB        32(R11)(R10*1), Y9, Y9
+	VMOVDQU        Y9, 32(R13)
+	JMP            checked32_alone_after
+
+checked32_alone_steps:
+	// A longer one is loaded once, and stored at each repeat.
+	VMOVDQU (R12), Y9
+	VMOVDQU 32(R12), Y10
+	VMOVDQU Y10, 32(R13)
+
+checked32_alone_step:
+	VMOVDQU Y9, (R13)
+	ADDQ    R10, R13
+	CMPQ    R13, SI
+	JB      checked32_alone_step
+	JMP     checked32_alone_after
+
+checked32_alone_apart:
+	VMOVDQU (R12), Y9
+	VMOVDQU 32(R12), Y10
+	VMOVDQU Y9, (R13)
+	VMOVDQU Y10, 32(R13)
+
+checked32_alone_after:
+	JMP checked32_alone_next
+
+run48:
+	CMPQ    8216(SP), $0x00
+	JEQ     run48_alone
+	PCALIGN $0x20
+
+run48_both:
+	MOVWLZX   4096(SP)(R8*1), BX
+	MOVQ      SI, R10
+	CMPB      1(SP)(R8*1), $0x00
+	JGT       run48_both_unusual0
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   32(R10), X10
+	VMOVDQU   Y9, (SI)
+	VMOVDQU   X10, 32(SI)
+	MOVBLZX   (SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4098(SP)(R8*1), BX
+	MOVQ      SI, R10
+	CMPB      3(SP)(R8*1), $0x00
+	JGT       run48_both_unusual1
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   32(R10), X10
+	VMOVDQU   Y9, (SI)
+	VMOVDQU   X10, 32(SI)
+	MOVBLZX   2(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4100(SP)(R8*1), BX
+	MOVQ      SI, R10
+	CMPB      5(SP)(R8*1), $0x00
+	JGT       run48_both_unusual2
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   32(R10), X10
+	VMOVDQU   Y9, (SI)
+	VMOVDQU   X10, 32(SI)
+	MOVBLZX   4(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4102(SP)(R8*1), BX
+	MOVQ      SI, R10
+	CMPB      7(SP)(R8*1), $0x00
+	JGT       run48_both_unusual3
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   32(R10), X10
+	VMOVDQU   Y9, (SI)
+	VMOVDQU   X10, 32(SI)
+	MOVBLZX   6(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4104(SP)(R8*1), BX
+	MOVQ      SI, R10
+	CMPB      9(SP)(R8*1), $0x00
+	JGT       run48_both_unusual4
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   32(R10), X10
+	VMOVDQU   Y9, (SI)
+	VMOVDQU   X10, 32(SI)
+	MOVBLZX   8(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4106(SP)(R8*1), BX
+	MOVQ      SI, R10
+	CMPB      11(SP)(R8*1), $0x00
+	JGT       run48_both_unusual5
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   32(R10), X10
+	VMOVDQU   Y9, (SI)
+	VMOVDQU   X10, 32(SI)
+	MOVBLZX   10(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4108(SP)(R8*1), BX
+	MOVQ      SI, R10
+	CMPB      13(SP)(R8*1), $0x00
+	JGT       run48_both_unusual6
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   32(R10), X10
+	VMOVDQU   Y9, (SI)
+	VMOVDQU   X10, 32(SI)
+	MOVBLZX   12(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4110(SP)(R8*1), BX
+	MOVQ      SI, R10
+	CMPB      15(SP)(R8*1), $0x00
+	JGT       run48_both_unusual7
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   32(R10), X10
+	VMOVDQU   Y9, (SI)
+	VMOVDQU   X10, 32(SI)
+	MOVBLZX   14(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4112(SP)(R8*1), BX
+	MOVQ      SI, R10
+	CMPB      17(SP)(R8*1), $0x00
+	JGT       run48_both_unusual8
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   32(R10), X10
+	VMOVDQU   Y9, (SI)
+	VMOVDQU   X10, 32(SI)
+	MOVBLZX   16(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4114(SP)(R8*1), BX
+	MOVQ      SI, R10
+	CMPB      19(SP)(R8*1), $0x00
+	JGT       run48_both_unusual9
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   32(R10), X10
+	VMOVDQU   Y9, (SI)
+	VMOVDQU   X10, 32(SI)
+	MOVBLZX   18(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4116(SP)(R8*1), BX
+	MOVQ      SI, R10
+	CMPB      21(SP)(R8*1), $0x00
+	JGT       run48_both_unusual10
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   32(R10), X10
+	VMOVDQU   Y9, (SI)
+	VMOVDQU   X10, 32(SI)
+	MOVBLZX   20(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4118(SP)(R8*1), BX
+	MOVQ      SI, R10
+	CMPB      23(SP)(R8*1), $0x00
+	JGT       run48_both_unusual11
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   32(R10), X10
+	VMOVDQU   Y9, (SI)
+	VMOVDQU   X10, 32(SI)
+	MOVBLZX   22(SP)(R8*1), BX
+	ADDQ      BX, SI
+	ADDQ      $0x18, R8
+	VMOVDQU   (CX), Y9
+	VPAND     table2<>+0(SB), Y9, Y10
+	VPSRLW    $0x02, Y9, Y11
+	VMOVDQU   table11<>+0(SB), Y12
+	VPSHUFB   Y10, Y12, Y12
+	VPAND     Y11, Y12, Y11
+	VMOVDQU   table13<>+0(SB), Y12
+	VPSHUFB   Y10, Y12, Y12
+	VPADDB    Y11, Y12, Y11
+	VPSHUFB   Y4, Y11, Y11
+	VPAND     table12<>+0(SB), Y11, Y11
+	VPADDW    Y11, Y6, Y6
+	VPMAXUW   Y11, Y7, Y7
+	VPSRLW    $0x05, Y9, Y12
+	VPAND     table14<>+0(SB), Y12, Y12
+	VPSLLW    $0x06, Y9, Y9
+	VPBLENDVB Y9, 2(CX), Y12, Y9
+	VPSHUFB   Y4, Y9, Y9
+	VPSLLW    $0x08, Y9, Y9
+	VMOVDQU   1(CX), Y12
+	VPSHUFB   Y4, Y12, Y12
+	VPAND     table12<>+0(SB), Y12, Y12
+	VPOR      Y9, Y12, Y9
+	VMOVDQU   table15<>+0(SB), Y12
+	VPSHUFB   Y10, Y12, Y10
+	VPSHUFB   Y4, Y10, Y10
+	VPAND     table12<>+0(SB), Y4, Y12
+	VPSUBW    Y12, Y8, Y12
+	VPBLENDVB Y10, Y12, Y9, Y9
+	VPSUBW    table16<>+0(SB), Y8, Y8
+	VPSUBUSW  Y9, Y11, Y12
+	VPOR      Y10, Y12, Y10
+	VPSLLW    $0x08, Y10, Y10
+	VPOR      Y11, Y10, Y10
+
+	// Append both lanes, each over the unused words of the one before.
+	VPMOVMSKB    Y4, BX
+	NOTL         BX
+	VMOVDQU      X10, (SP)(DX*1)
+	VMOVDQU      X9, 4096(SP)(DX*1)
+	MOVWLZX      BX, R10
+	POPCNTL      R10, R10
+	ADDQ         DX, R10
+	VEXTRACTI128 $0x01, Y10, (SP)(R10*1)
+	VEXTRACTI128 $0x01, Y9, 4096(SP)(R10*1)
+	POPCNTL      BX, BX
+	ADDQ         BX, DX
+	VMOVD        X5, BX
+	ADDQ         $0x20, CX
+	CMPB         BL, $0xc0
+	JAE          run48_alone_next
+	CMPQ         CX, 8208(SP)
+	JA           run48_alone_next
+	VPSUBB       table7<>+0(SB), X5, X4
+	VPSHUFB      X5, X3, X9
+	VPMAXUB      X4, X9, X9
+	VINSERTI128  $0x01, X9, Y5, Y4
+	VEXTRACTI128 $0x01, Y3, X3
+	VPSUBB       table7<>+0(SB), X9, X5
+	VPSHUFB      X9, X3, X3
+	VPMAXUB      X5, X3, X5
+	VPSHUFB      Y4, Y0, Y0
+	VPAND        table8<>+0(SB), Y0, Y0
+	VPMAXUB      Y0, Y4, Y4
+	VPSHUFB      Y4, Y1, Y0
+	VPAND        table9<>+0(SB), Y0, Y0
+	VPMAXUB      Y0, Y4, Y4
+	VPSHUFB      Y4, Y2, Y0
+	VPAND        table10<>+0(SB), Y0, Y0
+	VPMAXUB      Y0, Y4, Y4
+	VMOVDQU      32(CX), Y0
+	VPAND        table2<>+0(SB), Y0, Y1
+	VPSRLW       $0x02, Y0, Y0
+	VMOVDQU      table3<>+0(SB), Y2
+	VPSHUFB      Y1, Y2, Y2
+	VPAND        Y0, Y2, Y0
+	VMOVDQU      table5<>+0(SB), Y2
+	VPSHUFB      Y1, Y2, Y1
+	VPADDB       table4<>+0(SB), Y1, Y1
+	VPCMPGTB     table6<>+0(SB), Y0, Y2
+	VPADDB       Y1, Y0, Y0
+	VPOR         Y2, Y0, Y0
+	VPSHUFB      Y0, Y0, Y1
+	VPMAXUB      Y0, Y1, Y1
+	VPSHUFB      Y1, Y1, Y2
+	VPMAXUB      Y1, Y2, Y2
+	VPSHUFB      Y2, Y2, Y3
+	VPMAXUB      Y2, Y3, Y3
+	VPSUBB       table7<>+0(SB), Y3, Y3
+
+run48_both_next:
+	CMPQ R8, R9
+	JB   run48_both
+	JMP  parse
+
+run48_both_unusual11:
+	ADDQ $0x02, R8
+
+run48_both_unusual10:
+	ADDQ $0x02, R8
+
+run48_both_unusual9:
+	ADDQ $0x02, R8
+
+run48_both_unusual8:
+	ADDQ $0x02, R8
+
+run48_both_unusual7:
+	ADDQ $0x02, R8
+
+run48_both_unusual6:
+	ADDQ $0x02, R8
+
+run48_both_unusual5:
+	ADDQ $0x02, R8
+
+run48_both_unusual4:
+	ADDQ $0x02, R8
+
+run48_both_unusual3:
+	ADDQ $0x02, R8
+
+run48_both_unusual2:
+	ADDQ $0x02, R8
+
+run48_both_unusual1:
+	ADDQ $0x02, R8
+
+run48_both_unusual0:
+	MOVWLZX 4096(SP)(R8*1), BX
+	MOVBLZX (SP)(R8*1), R10
+	MOVQ    DI, R11
+	MOVQ    SI, R12
+	ADDQ    R10, SI
+	ADDQ    $0x02, R8
+	SUBQ    BX, R11
+	CMPB    -1(SP)(R8*1), $0x00
+	JLT     run48_both_apart
+	MOVQ    R12, R11
+	SUBQ    BX, R11
+	CMPQ    R11, AX
+	JLT     leave
+	CMPQ    BX, R10
+	JAE     run48_both_apart
+	CMPQ    BX, $0x10
+	JA      run48_both_steps
+
+	// A short period is spread by a shuffle.
+	SUBQ           $0x01, BX
+	JB             leave
+	SHLQ           $0x06, BX
+	LEAQ           table20<>+0(SB), R10
+	VBROADCASTI128 (R11), Y9
+	VPSHUFB        (R10)(BX*1), Y9, Y10
+	VMOVDQU        Y10, (R12)
+	VPSHUFB        32(R10)(BX*1), Y9, Y9
+	VMOVDQU        Y9, 32(R12)
+	JMP            run48_both_after
+
+run48_both_steps:
+	// A longer one is loaded once, and stored at each repeat.
+	VMOVDQU (R11), Y9
+	VMOVDQU 32(R11), Y10
+	VMOVDQU Y10, 32(R12)
+
+run48_both_step:
+	VMOVDQU Y9, (R12)
+	ADDQ    BX, R12
+	CMPQ    R12, SI
+	JB      run48_both_step
+	JMP     run48_both_after
+
+run48_both_apart:
+	VMOVDQU (R11), Y9
+	VMOVDQU 32(R11), Y10
+	VMOVDQU Y9, (R12)
+	VMOVDQU Y10, 32(R12)
+
+run48_both_after:
+	JMP run48_both_next
+	PCALIGN $0x20
+
+run48_alone:
+	MOVWLZX 4096(SP)(R8*1), R10
+	MOVQ    SI, R11
+	CMPB    1(SP)(R8*1), $0x00
+	JGT     run48_alone_unusual0
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU 32(R11), X10
+	VMOVDQU Y9, (SI)
+	VMOVDQU X10, 32(SI)
+	MOVBLZX (SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4098(SP)(R8*1), R10
+	MOVQ    SI, R11
+	CMPB    3(SP)(R8*1), $0x00
+	JGT     run48_alone_unusual1
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU 32(R11), X10
+	VMOVDQU Y9, (SI)
+	VMOVDQU X10, 32(SI)
+	MOVBLZX 2(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4100(SP)(R8*1), R10
+	MOVQ    SI, R11
+	CMPB    5(SP)(R8*1), $0x00
+	JGT     run48_alone_unusual2
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU 32(R11), X10
+	VMOVDQU Y9, (SI)
+	VMOVDQU X10, 32(SI)
+	MOVBLZX 4(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4102(SP)(R8*1), R10
+	MOVQ    SI, R11
+	CMPB    7(SP)(R8*1), $0x00
+	JGT     run48_alone_unusual3
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU 32(R11), X10
+	VMOVDQU Y9, (SI)
+	VMOVDQU X10, 32(SI)
+	MOVBLZX 6(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4104(SP)(R8*1), R10
+	MOVQ    SI, R11
+	CMPB    9(SP)(R8*1), $0x00
+	JGT     run48_alone_unusual4
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU 32(R11), X10
+	VMOVDQU Y9, (SI)
+	VMOVDQU X10, 32(SI)
+	MOVBLZX 8(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4106(SP)(R8*1), R10
+	MOVQ    SI, R11
+	CMPB    11(SP)(R8*1), $0x00
+	JGT     run48_alone_unusual5
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU 32(R11), X10
+	VMOVDQU Y9, (SI)
+	VMOVDQU X10, 32(SI)
+	MOVBLZX 10(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4108(SP)(R8*1), R10
+	MOVQ    SI, R11
+	CMPB    13(SP)(R8*1), $0x00
+	JGT     run48_alone_unusual6
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU 32(R11), X10
+	VMOVDQU Y9, (SI)
+	VMOVDQU X10, 32(SI)
+	MOVBLZX 12(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4110(SP)(R8*1), R10
+	MOVQ    SI, R11
+	CMPB    15(SP)(R8*1), $0x00
+	JGT     run48_alone_unusual7
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU 32(R11), X10
+	VMOVDQU Y9, (SI)
+	VMOVDQU X10, 32(SI)
+	MOVBLZX 14(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4112(SP)(R8*1), R10
+	MOVQ    SI, R11
+	CMPB    17(SP)(R8*1), $0x00
+	JGT     run48_alone_unusual8
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU 32(R11), X10
+	VMOVDQU Y9, (SI)
+	VMOVDQU X10, 32(SI)
+	MOVBLZX 16(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4114(SP)(R8*1), R10
+	MOVQ    SI, R11
+	CMPB    19(SP)(R8*1), $0x00
+	JGT     run48_alone_unusual9
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU 32(R11), X10
+	VMOVDQU Y9, (SI)
+	VMOVDQU X10, 32(SI)
+	MOVBLZX 18(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4116(SP)(R8*1), R10
+	MOVQ    SI, R11
+	CMPB    21(SP)(R8*1), $0x00
+	JGT     run48_alone_unusual10
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU 32(R11), X10
+	VMOVDQU Y9, (SI)
+	VMOVDQU X10, 32(SI)
+	MOVBLZX 20(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4118(SP)(R8*1), R10
+	MOVQ    SI, R11
+	CMPB    23(SP)(R8*1), $0x00
+	JGT     run48_alone_unusual11
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU 32(R11), X10
+	VMOVDQU Y9, (SI)
+	VMOVDQU X10, 32(SI)
+	MOVBLZX 22(SP)(R8*1), R10
+	ADDQ    R10, SI
+	ADDQ    $0x18, R8
+
+run48_alone_next:
+	CMPQ R8, R9
+	JB   run48_alone
+	JMP  ran
+
+run48_alone_unusual11:
+	ADDQ $0x02, R8
+
+run48_alone_unusual10:
+	ADDQ $0x02, R8
+
+run48_alone_unusual9:
+	ADDQ $0x02, R8
+
+run48_alone_unusual8:
+	ADDQ $0x02, R8
+
+run48_alone_unusual7:
+	ADDQ $0x02, R8
+
+run48_alone_unusual6:
+	ADDQ $0x02, R8
+
+run48_alone_unusual5:
+	ADDQ $0x02, R8
+
+run48_alone_unusual4:
+	ADDQ $0x02, R8
+
+run48_alone_unusual3:
+	ADDQ $0x02, R8
+
+run48_alone_unusual2:
+	ADDQ $0x02, R8
+
+run48_alone_unusual1:
+	ADDQ $0x02, R8
+
+run48_alone_unusual0:
+	MOVWLZX 4096(SP)(R8*1), R10
+	MOVBLZX (SP)(R8*1), R11
+	MOVQ    DI, R12
+	MOVQ    SI, R13
+	ADDQ    R11, SI
+	ADDQ    $0x02, R8
+	SUBQ    R10, R12
+	CMPB    -1(SP)(R8*1), $0x00
+	JLT     run48_alone_apart
+	MOVQ    R13, R12
+	SUBQ    R10, R12
+	CMPQ    R12, AX
+	JLT     leave
+	CMPQ    R10, R11
+	JAE     run48_alone_apart
+	CMPQ    R10, $0x10
+	JA      run48_alone_steps
+
+	// A short period is spread by a shuffle.
+	SUBQ           $0x01, R10
+	JB             leave
+	SHLQ           $0x06, R10
+	LEAQ           table20<>+0(SB), R11
+	VBROADCASTI128 (R12), Y9
+	VPSHUFB        (R11)(R10*1), Y9, Y10
+	VMOVDQU        Y10, (R13)
+	VPSHUFB        32(R11)(R10*1), Y9, Y9
+	VMOVDQU        Y9, 32(R13)
+	JMP            run48_alone_after
+
+run48_alone_steps:
+	// A longer one is loaded once, and stored at each repeat.
+	VMOVDQU (R12), Y9
+	VMOVDQU 32(R12), Y10
+	VMOVDQU Y10, 32(R13)
+
+run48_alone_step:
+	VMOVDQU Y9, (R13)
+	ADDQ    R10, R13
+	CMPQ    R13, SI
+	JB      run48_alone_step
+	JMP     run48_alone_after
+
+run48_alone_apart:
+	VMOVDQU (R12), Y9
+	VMOVDQU 32(R12), Y10
+	VMOVDQU Y9, (R13)
+	VMOVDQU Y10, 32(R13)
+
+run48_alone_after:
+	JMP run48_alone_next
+
+checked48:
+	CMPQ    8216(SP), $0x00
+	JEQ     checked48_alone
+	PCALIGN $0x20
+
+checked48_both:
+	MOVWLZX   4096(SP)(R8*1), BX
+	MOVQ      SI, R10
+	LEAQ      (AX)(BX*1), R11
+	CMPQ      R11, SI
+	JA        checked48_both_unusual0
+	CMPB      1(SP)(R8*1), $0x00
+	JGT       checked48_both_unusual0
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   32(R10), X10
+	VMOVDQU   Y9, (SI)
+	VMOVDQU   X10, 32(SI)
+	MOVBLZX   (SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4098(SP)(R8*1), BX
+	MOVQ      SI, R10
+	LEAQ      (AX)(BX*1), R11
+	CMPQ      R11, SI
+	JA        checked48_both_unusual1
+	CMPB      3(SP)(R8*1), $0x00
+	JGT       checked48_both_unusual1
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   32(R10), X10
+	VMOVDQU   Y9, (SI)
+	VMOVDQU   X10, 32(SI)
+	MOVBLZX   2(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4100(SP)(R8*1), BX
+	MOVQ      SI, R10
+	LEAQ      (AX)(BX*1), R11
+	CMPQ      R11, SI
+	JA        checked48_both_unusual2
+	CMPB      5(SP)(R8*1), $0x00
+	JGT       checked48_both_unusual2
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   32(R10), X10
+	VMOVDQU   Y9, (SI)
+	VMOVDQU   X10, 32(SI)
+	MOVBLZX   4(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4102(SP)(R8*1), BX
+	MOVQ      SI, R10
+	LEAQ      (AX)(BX*1), R11
+	CMPQ      R11, SI
+	JA        checked48_both_unusual3
+	CMPB      7(SP)(R8*1), $0x00
+	JGT       checked48_both_unusual3
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   32(R10), X10
+	VMOVDQU   Y9, (SI)
+	VMOVDQU   X10, 32(SI)
+	MOVBLZX   6(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4104(SP)(R8*1), BX
+	MOVQ      SI, R10
+	LEAQ      (AX)(BX*1), R11
+	CMPQ      R11, SI
+	JA        checked48_both_unusual4
+	CMPB      9(SP)(R8*1), $0x00
+	JGT       checked48_both_unusual4
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   32(R10), X10
+	VMOVDQU   Y9, (SI)
+	VMOVDQU   X10, 32(SI)
+	MOVBLZX   8(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4106(SP)(R8*1), BX
+	MOVQ      SI, R10
+	LEAQ      (AX)(BX*1), R11
+	CMPQ      R11, SI
+	JA        checked48_both_unusual5
+	CMPB      11(SP)(R8*1), $0x00
+	JGT       checked48_both_unusual5
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   32(R10), X10
+	VMOVDQU   Y9, (SI)
+	VMOVDQU   X10, 32(SI)
+	MOVBLZX   10(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4108(SP)(R8*1), BX
+	MOVQ      SI, R10
+	LEAQ      (AX)(BX*1), R11
+	CMPQ      R11, SI
+	JA        checked48_both_unusual6
+	CMPB      13(SP)(R8*1), $0x00
+	JGT       checked48_both_unusual6
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   32(R10), X10
+	VMOVDQU   Y9, (SI)
+	VMOVDQU   X10, 32(SI)
+	MOVBLZX   12(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4110(SP)(R8*1), BX
+	MOVQ      SI, R10
+	LEAQ      (AX)(BX*1), R11
+	CMPQ      R11, SI
+	JA        checked48_both_unusual7
+	CMPB      15(SP)(R8*1), $0x00
+	JGT       checked48_both_unusual7
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   32(R10), X10
+	VMOVDQU   Y9, (SI)
+	VMOVDQU   X10, 32(SI)
+	MOVBLZX   14(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4112(SP)(R8*1), BX
+	MOVQ      SI, R10
+	LEAQ      (AX)(BX*1), R11
+	CMPQ      R11, SI
+	JA        checked48_both_unusual8
+	CMPB      17(SP)(R8*1), $0x00
+	JGT       checked48_both_unusual8
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   32(R10), X10
+	VMOVDQU   Y9, (SI)
+	VMOVDQU   X10, 32(SI)
+	MOVBLZX   16(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4114(SP)(R8*1), BX
+	MOVQ      SI, R10
+	LEAQ      (AX)(BX*1), R11
+	CMPQ      R11, SI
+	JA        checked48_both_unusual9
+	CMPB      19(SP)(R8*1), $0x00
+	JGT       checked48_both_unusual9
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   32(R10), X10
+	VMOVDQU   Y9, (SI)
+	VMOVDQU   X10, 32(SI)
+	MOVBLZX   18(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4116(SP)(R8*1), BX
+	MOVQ      SI, R10
+	LEAQ      (AX)(BX*1), R11
+	CMPQ      R11, SI
+	JA        checked48_both_unusual10
+	CMPB      21(SP)(R8*1), $0x00
+	JGT       checked48_both_unusual10
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   32(R10), X10
+	VMOVDQU   Y9, (SI)
+	VMOVDQU   X10, 32(SI)
+	MOVBLZX   20(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4118(SP)(R8*1), BX
+	MOVQ      SI, R10
+	LEAQ      (AX)(BX*1), R11
+	CMPQ      R11, SI
+	JA        checked48_both_unusual11
+	CMPB      23(SP)(R8*1), $0x00
+	JGT       checked48_both_unusual11
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   32(R10), X10
+	VMOVDQU   Y9, (SI)
+	VMOVDQU   X10, 32(SI)
+	MOVBLZX   22(SP)(R8*1), BX
+	ADDQ      BX, SI
+	ADDQ      $0x18, R8
+	VMOVDQU   (CX), Y9
+	VPAND     table2<>+0(SB), Y9, Y10
+	VPSRLW    $0x02, Y9, Y11
+	VMOVDQU   table11<>+0(SB), Y12
+	VPSHUFB   Y10, Y12, Y12
+	VPAND     Y11, Y12, Y11
+	VMOVDQU   table13<>+0(SB), Y12
+	VPSHUFB   Y10, Y12, Y12
+	VPADDB    Y11, Y12, Y11
+	VPSHUFB   Y4, Y11, Y11
+	VPAND     table12<>+0(SB), Y11, Y11
+	VPADDW    Y11, Y6, Y6
+	VPMAXUW   Y11, Y7, Y7
+	VPSRLW    $0x05, Y9, Y12
+	VPAND     table14<>+0(SB), Y12, Y12
+	VPSLLW    $0x06, Y9, Y9
+	VPBLENDVB Y9, 2(CX), Y12, Y9
+	VPSHUFB   Y4, Y9, Y9
+	VPSLLW    $0x08, Y9, Y9
+	VMOVDQU   1(CX), Y12
+	VPSHUFB   Y4, Y12, Y12
+	VPAND     table12<>+0(SB), Y12, Y12
+	VPOR      Y9, Y12, Y9
+	VMOVDQU   table15<>+0(SB), Y12
+	VPSHUFB   Y10, Y12, Y10
+	VPSHUFB   Y4, Y10, Y10
+	VPAND     table12<>+0(SB), Y4, Y12
+	VPSUBW    Y12, Y8, Y12
+	VPBLENDVB Y10, Y12, Y9, Y9
+	VPSUBW    table16<>+0(SB), Y8, Y8
+	VPSUBUSW  Y9, Y11, Y12
+	VPOR      Y10, Y12, Y10
+	VPSLLW    $0x08, Y10, Y10
+	VPOR      Y11, Y10, Y10
+
+	// Append both lanes, each over the unused words of the one before.
+	VPMOVMSKB    Y4, BX
+	NOTL         BX
+	VMOVDQU      X10, (SP)(DX*1)
+	VMOVDQU      X9, 4096(SP)(DX*1)
+	MOVWLZX      BX, R10
+	POPCNTL      R10, R10
+	ADDQ         DX, R10
+	VEXTRACTI128 $0x01, Y10, (SP)(R10*1)
+	VEXTRACTI128 $0x01, Y9, 4096(SP)(R10*1)
+	POPCNTL      BX, BX
+	ADDQ         BX, DX
+	VMOVD        X5, BX
+	ADDQ         $0x20, CX
+	CMPB         BL, $0xc0
+	JAE          checked48_alone_next
+	CMPQ         CX, 8208(SP)
+	JA           checked48_alone_next
+	VPSUBB       table7<>+0(SB), X5, X4
+	VPSHUFB      X5, X3, X9
+	VPMAXUB      X4, X9, X9
+	VINSERTI128  $0x01, X9, Y5, Y4
+	VEXTRACTI128 $0x01, Y3, X3
+	VPSUBB       table7<>+0(SB), X9, X5
+	VPSHUFB      X9, X3, X3
+	VPMAXUB      X5, X3, X5
+	VPSHUFB      Y4, Y0, Y0
+	VPAND        table8<>+0(SB), Y0, Y0
+	VPMAXUB      Y0, Y4, Y4
+	VPSHUFB      Y4, Y1, Y0
+	VPAND        table9<>+0(SB), Y0, Y0
+	VPMAXUB      Y0, Y4, Y4
+	VPSHUFB      Y4, Y2, Y0
+	VPAND        table10<>+0(SB), Y0, Y0
+	VPMAXUB      Y0, Y4, Y4
+	VMOVDQU      32(CX), Y0
+	VPAND        table2<>+0(SB), Y0, Y1
+	VPSRLW       $0x02, Y0, Y0
+	VMOVDQU      table3<>+0(SB), Y2
+	VPSHUFB      Y1, Y2, Y2
+	VPAND        Y0, Y2, Y0
+	VMOVDQU      table5<>+0(SB), Y2
+	VPSHUFB      Y1, Y2, Y1
+	VPADDB       table4<>+0(SB), Y1, Y1
+	VPCMPGTB     table6<>+0(SB), Y0, Y2
+	VPADDB       Y1, Y0, Y0
+	VPOR         Y2, Y0, Y0
+	VPSHUFB      Y0, Y0, Y1
+	VPMAXUB      Y0, Y1, Y1
+	VPSHUFB      Y1, Y1, Y2
+	VPMAXUB      Y1, Y2, Y2
+	VPSHUFB      Y2, Y2, Y3
+	VPMAXUB      Y2, Y3, Y3
+	VPSUBB       table7<>+0(SB), Y3, Y3
+
+checked48_both_next:
+	CMPQ R8, R9
+	JB   checked48_both
+	JMP  parse
+
+checked48_both_unusual11:
+	ADDQ $0x02, R8
+
+checked48_both_unusual10:
+	ADDQ $0x02, R8
+
+checked48_both_unusual9:
+	ADDQ $0x02, R8
+
+checked48_both_unusual8:
+	ADDQ $0x02, R8
+
+checked48_both_unusual7:
+	ADDQ $0x02, R8
+
+checked48_both_unusual6:
+	ADDQ $0x02, R8
+
+checked48_both_unusual5:
+	ADDQ $0x02, R8
+
+checked48_both_unusual4:
+	ADDQ $0x02, R8
+
+checked48_both_unusual3:
+	ADDQ $0x02, R8
+
+checked48_both_unusual2:
+	ADDQ $0x02, R8
+
+checked48_both_unusual1:
+	ADDQ $0x02, R8
+
+checked48_both_unusual0:
+	MOVWLZX 4096(SP)(R8*1), BX
+	MOVBLZX (SP)(R8*1), R10
+	MOVQ    DI, R11
+	MOVQ    SI, R12
+	ADDQ    R10, SI
+	ADDQ    $0x02, R8
+	SUBQ    BX, R11
+	CMPB    -1(SP)(R8*1), $0x00
+	JLT     checked48_both_apart
+	MOVQ    R12, R11
+	SUBQ    BX, R11
+	CMPQ    R11, AX
+	JLT     leave
+	CMPQ    BX, R10
+	JAE     checked48_both_apart
+	CMPQ    BX, $0x10
+	JA      checked48_both_steps
+
+	// A short period is spread by a shuffle.
+	SUBQ           $0x01, BX
+	JB             leave
+	SHLQ           $0x06, BX
+	LEAQ           table20<>+0(SB), R10
+	VBROADCASTI128 (R11), Y9
+	VPSHUFB        (R10)(BX*1), Y9, Y10
+	VMOVDQU        Y10, (R12)
+	VPSHUFB        32(R10)(BX*1), Y9, Y9
+	VMOVDQU        Y9, 32(R12)
+	JMP            checked48_both_after
+
+checked48_both_steps:
+	// A longer one is loaded once, and stored at each repeat.
+	VMOVDQU (R11), Y9
+	VMOVDQU 32(R11), Y10
+	VMOVDQU Y10, 32(R12)
+
+checked48_both_step:
+	VMOVDQU Y9, (R12)
+	ADDQ    BX, R12
+	CMPQ    R12, SI
+	JB      checked48_both_step
+	JMP     checked48_both_after
+
+checked48_both_apart:
+	VMOVDQU (R11), Y9
+	VMOVDQU 32(R11), Y10
+	VMOVDQU Y9, (R12)
+	VMOVDQU Y10, 32(R12)
+
+checked48_both_after:
+	JMP checked48_both_next
+	PCALIGN $0x20
+
+checked48_alone:
+	MOVWLZX 4096(SP)(R8*1), R10
+	MOVQ    SI, R11
+	LEAQ    (AX)(R10*1), R12
+	CMPQ    R12, SI
+	JA      checked48_alone_unusual0
+	CMPB    1(SP)(R8*1), $0x00
+	JGT     checked48_alone_unusual0
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU 32(R11), X10
+	VMOVDQU Y9, (SI)
+	VMOVDQU X10, 32(SI)
+	MOVBLZX (SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4098(SP)(R8*1), R10
+	MOVQ    SI, R11
+	LEAQ    (AX)(R10*1), R12
+	CMPQ    R12, SI
+	JA      checked48_alone_unusual1
+	CMPB    3(SP)(R8*1), $0x00
+	JGT     checked48_alone_unusual1
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU 32(R11), X10
+	VMOVDQU Y9, (SI)
+	VMOVDQU X10, 32(SI)
+	MOVBLZX 2(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4100(SP)(R8*1), R10
+	MOVQ    SI, R11
+	LEAQ    (AX)(R10*1), R12
+	CMPQ    R12, SI
+	JA      checked48_alone_unusual2
+	CMPB    5(SP)(R8*1), $0x00
+	JGT     checked48_alone_unusual2
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU 32(R11), X10
+	VMOVDQU Y9, (SI)
+	VMOVDQU X10, 32(SI)
+	MOVBLZX 4(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4102(SP)(R8*1), R10
+	MOVQ    SI, R11
+	LEAQ    (AX)(R10*1), R12
+	CMPQ    R12, SI
+	JA      checked48_alone_unusual3
+	CMPB    7(SP)(R8*1), $0x00
+	JGT     checked48_alone_unusual3
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU 32(R11), X10
+	VMOVDQU Y9, (SI)
+	VMOVDQU X10, 32(SI)
+	MOVBLZX 6(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4104(SP)(R8*1), R10
+	MOVQ    SI, R11
+	LEAQ    (AX)(R10*1), R12
+	CMPQ    R12, SI
+	JA      checked48_alone_unusual4
+	CMPB    9(SP)(R8*1), $0x00
+	JGT     checked48_alone_unusual4
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU 32(R11), X10
+	VMOVDQU Y9, (SI)
+	VMOVDQU X10, 32(SI)
+	MOVBLZX 8(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4106(SP)(R8*1), R10
+	MOVQ    SI, R11
+	LEAQ    (AX)(R10*1), R12
+	CMPQ    R12, SI
+	JA      checked48_alone_unusual5
+	CMPB    11(SP)(R8*1), $0x00
+	JGT     checked48_alone_unusual5
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU 32(R11), X10
+	VMOVDQU Y9, (SI)
+	VMOVDQU X10, 32(SI)
+	MOVBLZX 10(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4108(SP)(R8*1), R10
+	MOVQ    SI, R11
+	LEAQ    (AX)(R10*1), R12
+	CMPQ    R12, SI
+	JA      checked48_alone_unusual6
+	CMPB    13(SP)(R8*1), $0x00
+	JGT     checked48_alone_unusual6
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU 32(R11), X10
+	VMOVDQU Y9, (SI)
+	VMOVDQU X10, 32(SI)
+	MOVBLZX 12(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4110(SP)(R8*1), R10
+	MOVQ    SI, R11
+	LEAQ    (AX)(R10*1), R12
+	CMPQ    R12, SI
+	JA      checked48_alone_unusual7
+	CMPB    15(SP)(R8*1), $0x00
+	JGT     checked48_alone_unusual7
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU 32(R11), X10
+	VMOVDQU Y9, (SI)
+	VMOVDQU X10, 32(SI)
+	MOVBLZX 14(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4112(SP)(R8*1), R10
+	MOVQ    SI, R11
+	LEAQ    (AX)(R10*1), R12
+	CMPQ    R12, SI
+	JA      checked48_alone_unusual8
+	CMPB    17(SP)(R8*1), $0x00
+	JGT     checked48_alone_unusual8
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU 32(R11), X10
+	VMOVDQU Y9, (SI)
+	VMOVDQU X10, 32(SI)
+	MOVBLZX 16(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4114(SP)(R8*1), R10
+	MOVQ    SI, R11
+	LEAQ    (AX)(R10*1), R12
+	CMPQ    R12, SI
+	JA      checked48_alone_unusual9
+	CMPB    19(SP)(R8*1), $0x00
+	JGT     checked48_alone_unusual9
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU 32(R11), X10
+	VMOVDQU Y9, (SI)
+	VMOVDQU X10, 32(SI)
+	MOVBLZX 18(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4116(SP)(R8*1), R10
+	MOVQ    SI, R11
+	LEAQ    (AX)(R10*1), R12
+	CMPQ    R12, SI
+	JA      checked48_alone_unusual10
+	CMPB    21(SP)(R8*1), $0x00
+	JGT     checked48_alone_unusual10
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU 32(R11), X10
+	VMOVDQU Y9, (SI)
+	VMOVDQU X10, 32(SI)
+	MOVBLZX 20(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4118(SP)(R8*1), R10
+	MOVQ    SI, R11
+	LEAQ    (AX)(R10*1), R12
+	CMPQ    R12, SI
+	JA      checked48_alone_unusual11
+	CMPB    23(SP)(R8*1), $0x00
+	JGT     checked48_alone_unusual11
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU 32(R11), X10
+	VMOVDQU Y9, (SI)
+	VMOVDQU X10, 32(SI)
+	MOVBLZX 22(SP)(R8*1), R10
+	ADDQ    R10, SI
+	ADDQ    $0x18, R8
+
+checked48_alone_next:
+	CMPQ R8, R9
+	JB   checked48_alone
+	JMP  ran
+
+checked48_alone_unusual11:
+	ADDQ $0x02, R8
+
+checked48_alone_unusual10:
+	ADDQ $0x02, R8
+
+checked48_alone_unusual9:
+	ADDQ $0x02, R8
+
+checked48_alone_unusual8:
+	ADDQ $0x02, R8
+
+checked48_alone_unusual7:
+	ADDQ $0x02, R8
+
+checked48_alone_unusual6:
+	ADDQ $0x02, R8
+
+checked48_alone_unusual5:
+	ADDQ $0x02, R8
+
+checked48_alone_unusual4:
+	ADDQ $0x02, R8
+
+checked48_alone_unusual3:
+	ADDQ $0x02, R8
+
+checked48_alone_unusual2:
+	ADDQ $0x02, R8
+
+checked48_alone_unusual1:
+	ADDQ $0x02, R8
+
+checked48_alone_unusual0:
+	MOVWLZX 4096(SP)(R8*1), R10
+	MOVBLZX (SP)(R8*1), R11
+	MOVQ    DI, R12
+	MOVQ    SI, R13
+	ADDQ    R11, SI
+	ADDQ    $0x02, R8
+	SUBQ    R10, R12
+	CMPB    -1(SP)(R8*1), $0x00
+	JLT     checked48_alone_apart
+	MOVQ    R13, R12
+	SUBQ    R10, R12
+	CMPQ    R12, AX
+	JLT     leave
+	CMPQ    R10, R11
+	JAE     checked48_alone_apart
+	CMPQ    R10, $0x10
+	JA      checked48_alone_steps
+
+	// A short period is spread by a shuffle.
+	SUBQ           $0x01, R10
+	JB             leave
+	SHLQ           $0x06, R10
+	LEAQ           table20<>+0(SB), R11
+	VBROADCASTI128 (R12), Y9
+	VPSHUFB        (R11)(R10*1), Y9, Y10
+	VMOVDQU        Y10, (R13)
+	VPSHUFB        32(R11)(R10*1), Y9, Y9
+	VMOVDQU        Y9, 32(R13)
+	JMP            checked48_alone_after
+
+checked48_alone_steps:
+	// A longer one is loaded once, and stored at each repeat.
+	VMOVDQU (R12), Y9
+	VMOVDQU 32(R12), Y10
+	VMOVDQU Y10, 32(R13)
+
+checked48_alone_step:
+	VMOVDQU Y9, (R13)
+	ADDQ    R10, R13
+	CMPQ    R13, SI
+	JB      checked48_alone_step
+	JMP     checked48_alone_after
+
+checked48_alone_apart:
+	VMOVDQU (R12), Y9
+	VMOVDQU 32(R12), Y10
+	VMOVDQU Y9, (R13)
+	VMOVDQU Y10, 32(R13)
+
+checked48_alone_after:
+	JMP checked48_alone_next
+
+run64:
+	CMPQ    8216(SP), $0x00
+	JEQ     run64_alone
+	PCALIGN $0x20
+
+run64_both:
+	MOVWLZX   4096(SP)(R8*1), BX
+	MOVQ      SI, R10
+	CMPB      1(SP)(R8*1), $0x00
+	JGT       run64_both_unusual0
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   32(R10), Y10
+	VMOVDQU   Y9, (SI)
+	VMOVDQU   Y10, 32(SI)
+	MOVBLZX   (SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4098(SP)(R8*1), BX
+	MOVQ      SI, R10
+	CMPB      3(SP)(R8*1), $0x00
+	JGT       run64_both_unusual1
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   32(R10), Y10
+	VMOVDQU   Y9, (SI)
+	VMOVDQU   Y10, 32(SI)
+	MOVBLZX   2(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4100(SP)(R8*1), BX
+	MOVQ      SI, R10
+	CMPB      5(SP)(R8*1), $0x00
+	JGT       run64_both_unusual2
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   32(R10), Y10
+	VMOVDQU   Y9, (SI)
+	VMOVDQU   Y10, 32(SI)
+	MOVBLZX   4(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4102(SP)(R8*1), BX
+	MOVQ      SI, R10
+	CMPB      7(SP)(R8*1), $0x00
+	JGT       run64_both_unusual3
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   32(R10), Y10
+	VMOVDQU   Y9, (SI)
+	VMOVDQU   Y10, 32(SI)
+	MOVBLZX   6(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4104(SP)(R8*1), BX
+	MOVQ      SI, R10
+	CMPB      9(SP)(R8*1), $0x00
+	JGT       run64_both_unusual4
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   32(R10), Y10
+	VMOVDQU   Y9, (SI)
+	VMOVDQU   Y10, 32(SI)
+	MOVBLZX   8(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4106(SP)(R8*1), BX
+	MOVQ      SI, R10
+	CMPB      11(SP)(R8*1), $0x00
+	JGT       run64_both_unusual5
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   32(R10), Y10
+	VMOVDQU   Y9, (SI)
+	VMOVDQU   Y10, 32(SI)
+	MOVBLZX   10(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4108(SP)(R8*1), BX
+	MOVQ      SI, R10
+	CMPB      13(SP)(R8*1), $0x00
+	JGT       run64_both_unusual6
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   32(R10), Y10
+	VMOVDQU   Y9, (SI)
+	VMOVDQU   Y10, 32(SI)
+	MOVBLZX   12(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4110(SP)(R8*1), BX
+	MOVQ      SI, R10
+	CMPB      15(SP)(R8*1), $0x00
+	JGT       run64_both_unusual7
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   32(R10), Y10
+	VMOVDQU   Y9, (SI)
+	VMOVDQU   Y10, 32(SI)
+	MOVBLZX   14(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4112(SP)(R8*1), BX
+	MOVQ      SI, R10
+	CMPB      17(SP)(R8*1), $0x00
+	JGT       run64_both_unusual8
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   32(R10), Y10
+	VMOVDQU   Y9, (SI)
+	VMOVDQU   Y10, 32(SI)
+	MOVBLZX   16(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4114(SP)(R8*1), BX
+	MOVQ      SI, R10
+	CMPB      19(SP)(R8*1), $0x00
+	JGT       run64_both_unusual9
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   32(R10), Y10
+	VMOVDQU   Y9, (SI)
+	VMOVDQU   Y10, 32(SI)
+	MOVBLZX   18(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4116(SP)(R8*1), BX
+	MOVQ      SI, R10
+	CMPB      21(SP)(R8*1), $0x00
+	JGT       run64_both_unusual10
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   32(R10), Y10
+	VMOVDQU   Y9, (SI)
+	VMOVDQU   Y10, 32(SI)
+	MOVBLZX   20(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4118(SP)(R8*1), BX
+	MOVQ      SI, R10
+	CMPB      23(SP)(R8*1), $0x00
+	JGT       run64_both_unusual11
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   32(R10), Y10
+	VMOVDQU   Y9, (SI)
+	VMOVDQU   Y10, 32(SI)
+	MOVBLZX   22(SP)(R8*1), BX
+	ADDQ      BX, SI
+	ADDQ      $0x18, R8
+	VMOVDQU   (CX), Y9
+	VPAND     table2<>+0(SB), Y9, Y10
+	VPSRLW    $0x02, Y9, Y11
+	VMOVDQU   table11<>+0(SB), Y12
+	VPSHUFB   Y10, Y12, Y12
+	VPAND     Y11, Y12, Y11
+	VMOVDQU   table13<>+0(SB), Y12
+	VPSHUFB   Y10, Y12, Y12
+	VPADDB    Y11, Y12, Y11
+	VPSHUFB   Y4, Y11, Y11
+	VPAND     table12<>+0(SB), Y11, Y11
+	VPADDW    Y11, Y6, Y6
+	VPMAXUW   Y11, Y7, Y7
+	VPSRLW    $0x05, Y9, Y12
+	VPAND     table14<>+0(SB), Y12, Y12
+	VPSLLW    $0x06, Y9, Y9
+	VPBLENDVB Y9, 2(CX), Y12, Y9
+	VPSHUFB   Y4, Y9, Y9
+	VPSLLW    $0x08, Y9, Y9
+	VMOVDQU   1(CX), Y12
+	VPSHUFB   Y4, Y12, Y12
+	VPAND     table12<>+0(SB), Y12, Y12
+	VPOR      Y9, Y12, Y9
+	VMOVDQU   table15<>+0(SB), Y12
+	VPSHUFB   Y10, Y12, Y10
+	VPSHUFB   Y4, Y10, Y10
+	VPAND     table12<>+0(SB), Y4, Y12
+	VPSUBW    Y12, Y8, Y12
+	VPBLENDVB Y10, Y12, Y9, Y9
+	VPSUBW    table16<>+0(SB), Y8, Y8
+	VPSUBUSW  Y9, Y11, Y12
+	VPOR      Y10, Y12, Y10
+	VPSLLW    $0x08, Y10, Y10
+	VPOR      Y11, Y10, Y10
+
+	// Append both lanes, each over the unused words of the one before.
+	VPMOVMSKB    Y4, BX
+	NOTL         BX
+	VMOVDQU      X10, (SP)(DX*1)
+	VMOVDQU      X9, 4096(SP)(DX*1)
+	MOVWLZX      BX, R10
+	POPCNTL      R10, R10
+	ADDQ         DX, R10
+	VEXTRACTI128 $0x01, Y10, (SP)(R10*1)
+	VEXTRACTI128 $0x01, Y9, 4096(SP)(R10*1)
+	POPCNTL      BX, BX
+	ADDQ         BX, DX
+	VMOVD        X5, BX
+	ADDQ         $0x20, CX
+	CMPB         BL, $0xc0
+	JAE          run64_alone_next
+	CMPQ         CX, 8208(SP)
+	JA           run64_alone_next
+	VPSUBB       table7<>+0(SB), X5, X4
+	VPSHUFB      X5, X3, X9
+	VPMAXUB      X4, X9, X9
+	VINSERTI128  $0x01, X9, Y5, Y4
+	VEXTRACTI128 $0x01, Y3, X3
+	VPSUBB       table7<>+0(SB), X9, X5
+	VPSHUFB      X9, X3, X3
+	VPMAXUB      X5, X3, X5
+	VPSHUFB      Y4, Y0, Y0
+	VPAND        table8<>+0(SB), Y0, Y0
+	VPMAXUB      Y0, Y4, Y4
+	VPSHUFB      Y4, Y1, Y0
+	VPAND        table9<>+0(SB), Y0, Y0
+	VPMAXUB      Y0, Y4, Y4
+	VPSHUFB      Y4, Y2, Y0
+	VPAND        table10<>+0(SB), Y0, Y0
+	VPMAXUB      Y0, Y4, Y4
+	VMOVDQU      32(CX), Y0
+	VPAND        table2<>+0(SB), Y0, Y1
+	VPSRLW       $0x02, Y0, Y0
+	VMOVDQU      table3<>+0(SB), Y2
+	VPSHUFB      Y1, Y2, Y2
+	VPAND        Y0, Y2, Y0
+	VMOVDQU      table5<>+0(SB), Y2
+	VPSHUFB      Y1, Y2, Y1
+	VPADDB       table4<>+0(SB), Y1, Y1
+	VPCMPGTB     table6<>+0(SB), Y0, Y2
+	VPADDB       Y1, Y0, Y0
+	VPOR         Y2, Y0, Y0
+	VPSHUFB      Y0, Y0, Y1
+	VPMAXUB      Y0, Y1, Y1
+	VPSHUFB      Y1, Y1, Y2
+	VPMAXUB      Y1, Y2, Y2
+	VPSHUFB      Y2, Y2, Y3
+	VPMAXUB      Y2, Y3, Y3
+	VPSUBB       table7<>+0(SB), Y3, Y3
+
+run64_both_next:
+	CMPQ R8, R9
+	JB   run64_both
+	JMP  parse
+
+run64_both_unusual11:
+	ADDQ $0x02, R8
+
+run64_both_unusual10:
+	ADDQ $0x02, R8
+
+run64_both_unusual9:
+	ADDQ $0x02, R8
+
+run64_both_unusual8:
+	ADDQ $0x02, R8
+
+run64_both_unusual7:
+	ADDQ $0x02, R8
+
+run64_both_unusual6:
+	ADDQ $0x02, R8
+
+run64_both_unusual5:
+	ADDQ $0x02, R8
+
+run64_both_unusual4:
+	ADDQ $0x02, R8
+
+run64_both_unusual3:
+	ADDQ $0x02, R8
+
+run64_both_unusual2:
+	ADDQ $0x02, R8
+
+run64_both_unusual1:
+	ADDQ $0x02, R8
+
+run64_both_unusual0:
+	MOVWLZX 4096(SP)(R8*1), BX
+	MOVBLZX (SP)(R8*1), R10
+	MOVQ    DI, R11
+	MOVQ    SI, R12
+	ADDQ    R10, SI
+	ADDQ    $0x02, R8
+	SUBQ    BX, R11
+	CMPB    -1(SP)(R8*1), $0x00
+	JLT     run64_both_apart
+	MOVQ    R12, R11
+	SUBQ    BX, R11
+	CMPQ    R11, AX
+	JLT     leave
+	CMPQ    BX, R10
+	JAE     run64_both_apart
+	CMPQ    BX, $0x10
+	JA      run64_both_steps
+
+	// A short period is spread by a shuffle.
+	SUBQ           $0x01, BX
+	JB             leave
+	SHLQ           $0x06, BX
+	LEAQ           table20<>+0(SB), R10
+	VBROADCASTI128 (R11), Y9
+	VPSHUFB        (R10)(BX*1), Y9, Y10
+	VMOVDQU        Y10, (R12)
+	VPSHUFB        32(R10)(BX*1), Y9, Y9
+	VMOVDQU        Y9, 32(R12)
+	JMP            run64_both_after
+
+run64_both_steps:
+	// A longer one is loaded once, and stored at each repeat.
+	VMOVDQU (R11), Y9
+	VMOVDQU 32(R11), Y10
+	VMOVDQU Y10, 32(R12)
+
+run64_both_step:
+	VMOVDQU Y9, (R12)
+	ADDQ    BX, R12
+	CMPQ    R12, SI
+	JB      run64_both_step
+	JMP     run64_both_after
+
+run64_both_apart:
+	VMOVDQU (R11), Y9
+	VMOVDQU 32(R11), Y10
+	VMOVDQU Y9, (R12)
+	VMOVDQU Y10, 32(R12)
+
+run64_both_after:
+	JMP run64_both_next
+	PCALIGN $0x20
+
+run64_alone:
+	MOVWLZX 4096(SP)(R8*1), R10
+	MOVQ    SI, R11
+	CMPB    1(SP)(R8*1), $0x00
+	JGT     run64_alone_unusual0
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU 32(R11), Y10
+	VMOVDQU Y9, (SI)
+	VMOVDQU Y10, 32(SI)
+	MOVBLZX (SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4098(SP)(R8*1), R10
+	MOVQ    SI, R11
+	CMPB    3(SP)(R8*1), $0x00
+	JGT     run64_alone_unusual1
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU 32(R11), Y10
+	VMOVDQU Y9, (SI)
+	VMOVDQU Y10, 32(SI)
+	MOVBLZX 2(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4100(SP)(R8*1), R10
+	MOVQ    SI, R11
+	CMPB    5(SP)(R8*1), $0x00
+	JGT     run64_alone_unusual2
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU 32(R11), Y10
+	VMOVDQU Y9, (SI)
+	VMOVDQU Y10, 32(SI)
+	MOVBLZX 4(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4102(SP)(R8*1), R10
+	MOVQ    SI, R11
+	CMPB    7(SP)(R8*1), $0x00
+	JGT     run64_alone_unusual3
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU 32(R11), Y10
+	VMOVDQU Y9, (SI)
+	VMOVDQU Y10, 32(SI)
+	MOVBLZX 6(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4104(SP)(R8*1), R10
+	MOVQ    SI, R11
+	CMPB    9(SP)(R8*1), $0x00
+	JGT     run64_alone_unusual4
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU 32(R11), Y10
+	VMOVDQU Y9, (SI)
+	VMOVDQU Y10, 32(SI)
+	MOVBLZX 8(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4106(SP)(R8*1), R10
+	MOVQ    SI, R11
+	CMPB    11(SP)(R8*1), $0x00
+	JGT     run64_alone_unusual5
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU 32(R11), Y10
+	VMOVDQU Y9, (SI)
+	VMOVDQU Y10, 32(SI)
+	MOVBLZX 10(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4108(SP)(R8*1), R10
+	MOVQ    SI, R11
+	CMPB    13(SP)(R8*1), $0x00
+	JGT     run64_alone_unusual6
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU 32(R11), Y10
+	VMOVDQU Y9, (SI)
+	VMOVDQU Y10, 32(SI)
+	MOVBLZX 12(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4110(SP)(R8*1), R10
+	MOVQ    SI, R11
+	CMPB    15(SP)(R8*1), $0x00
+	JGT     run64_alone_unusual7
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU 32(R11), Y10
+	VMOVDQU Y9, (SI)
+	VMOVDQU Y10, 32(SI)
+	MOVBLZX 14(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4112(SP)(R8*1), R10
+	MOVQ    SI, R11
+	CMPB    17(SP)(R8*1), $0x00
+	JGT     run64_alone_unusual8
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU 32(R11), Y10
+	VMOVDQU Y9, (SI)
+	VMOVDQU Y10, 32(SI)
+	MOVBLZX 16(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4114(SP)(R8*1), R10
+	MOVQ    SI, R11
+	CMPB    19(SP)(R8*1), $0x00
+	JGT     run64_alone_unusual9
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU 32(R11), Y10
+	VMOVDQU Y9, (SI)
+	VMOVDQU Y10, 32(SI)
+	MOVBLZX 18(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4116(SP)(R8*1), R10
+	MOVQ    SI, R11
+	CMPB    21(SP)(R8*1), $0x00
+	JGT     run64_alone_unusual10
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU 32(R11), Y10
+	VMOVDQU Y9, (SI)
+	VMOVDQU Y10, 32(SI)
+	MOVBLZX 20(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4118(SP)(R8*1), R10
+	MOVQ    SI, R11
+	CMPB    23(SP)(R8*1), $0x00
+	JGT     run64_alone_unusual11
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU 32(R11), Y10
+	VMOVDQU Y9, (SI)
+	VMOVDQU Y10, 32(SI)
+	MOVBLZX 22(SP)(R8*1), R10
+	ADDQ    R10, SI
+	ADDQ    $0x18, R8
+
+run64_alone_next:
+	CMPQ R8, R9
+	JB   run64_alone
+	JMP  ran
+
+run64_alone_unusual11:
+	ADDQ $0x02, R8
+
+run64_alone_unusual10:
+	ADDQ $0x02, R8
+
+run64_alone_unusual9:
+	ADDQ $0x02, R8
+
+run64_alone_unusual8:
+	ADDQ $0x02, R8
+
+run64_alone_unusual7:
+	ADDQ $0x02, R8
+
+run64_alone_unusual6:
+	ADDQ $0x02, R8
+
+run64_alone_unusual5:
+	ADDQ $0x02, R8
+
+run64_alone_unusual4:
+	ADDQ $0x02, R8
+
+run64_alone_unusual3:
+	ADDQ $0x02, R8
+
+run64_alone_unusual2:
+	ADDQ $0x02, R8
+
+run64_alone_unusual1:
+	ADDQ $0x02, R8
+
+run64_alone_unusual0:
+	MOVWLZX 4096(SP)(R8*1), R10
+	MOVBLZX (SP)(R8*1), R11
+	MOVQ    DI, R12
+	MOVQ    SI, R13
+	ADDQ    R11, SI
+	ADDQ    $0x02, R8
+	SUBQ    R10, R12
+	CMPB    -1(SP)(R8*1), $0x00
+	JLT     run64_alone_apart
+	MOVQ    R13, R12
+	SUBQ    R10, R12
+	CMPQ    R12, AX
+	JLT     leave
+	CMPQ    R10, R11
+	JAE     run64_alone_apart
+	CMPQ    R10, $0x10
+	JA      run64_alone_steps
+
+	// A short period is spread by a shuffle.
+	SUBQ           $0x01, R10
+	JB             leave
+	SHLQ           $0x06, R10
+	LEAQ           table20<>+0(SB), R11
+	VBROADCASTI128 (R12), Y9
+	VPSHUFB        (R11)(R10*1), Y9, Y10
+	VMOVDQU        Y10, (R13)
+	VPSHUFB        32(R11)(R10*1), Y9, Y9
+	VMOVDQU        Y9, 32(R13)
+	JMP            run64_alone_after
+
+run64_alone_steps:
+	// A longer one is loaded once, and stored at each repeat.
+	VMOVDQU (R12), Y9
+	VMOVDQU 32(R12), Y10
+	VMOVDQU Y10, 32(R13)
+
+run64_alone_step:
+	VMOVDQU Y9, (R13)
+	ADDQ    R10, R13
+	CMPQ    R13, SI
+	JB      run64_alone_step
+	JMP     run64_alone_after
+
+run64_alone_apart:
+	VMOVDQU (R12), Y9
+	VMOVDQU 32(R12), Y10
+	VMOVDQU Y9, (R13)
+	VMOVDQU Y10, 32(R13)
+
+run64_alone_after:
+	JMP run64_alone_next
+
+checked64:
+	CMPQ    8216(SP), $0x00
+	JEQ     checked64_alone
+	PCALIGN $0x20
+
+checked64_both:
+	MOVWLZX   4096(SP)(R8*1), BX
+	MOVQ      SI, R10
+	LEAQ      (AX)(BX*1), R11
+	CMPQ      R11, SI
+	JA        checked64_both_unusual0
+	CMPB      1(SP)(R8*1), $0x00
+	JGT       checked64_both_unusual0
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   32(R10), Y10
+	VMOVDQU   Y9, (SI)
+	VMOVDQU   Y10, 32(SI)
+	MOVBLZX   (SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4098(SP)(R8*1), BX
+	MOVQ      SI, R10
+	LEAQ      (AX)(BX*1), R11
+	CMPQ      R11, SI
+	JA        checked64_both_unusual1
+	CMPB      3(SP)(R8*1), $0x00
+	JGT       checked64_both_unusual1
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   32(R10), Y10
+	VMOVDQU   Y9, (SI)
+	VMOVDQU   Y10, 32(SI)
+	MOVBLZX   2(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4100(SP)(R8*1), BX
+	MOVQ      SI, R10
+	LEAQ      (AX)(BX*1), R11
+	CMPQ      R11, SI
+	JA        checked64_both_unusual2
+	CMPB      5(SP)(R8*1), $0x00
+	JGT       checked64_both_unusual2
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   32(R10), Y10
+	VMOVDQU   Y9, (SI)
+	VMOVDQU   Y10, 32(SI)
+	MOVBLZX   4(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4102(SP)(R8*1), BX
+	MOVQ      SI, R10
+	LEAQ      (AX)(BX*1), R11
+	CMPQ      R11, SI
+	JA        checked64_both_unusual3
+	CMPB      7(SP)(R8*1), $0x00
+	JGT       checked64_both_unusual3
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   32(R10), Y10
+	VMOVDQU   Y9, (SI)
+	VMOVDQU   Y10, 32(SI)
+	MOVBLZX   6(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4104(SP)(R8*1), BX
+	MOVQ      SI, R10
+	LEAQ      (AX)(BX*1), R11
+	CMPQ      R11, SI
+	JA        checked64_both_unusual4
+	CMPB      9(SP)(R8*1), $0x00
+	JGT       checked64_both_unusual4
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   32(R10), Y10
+	VMOVDQU   Y9, (SI)
+	VMOVDQU   Y10, 32(SI)
+	MOVBLZX   8(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4106(SP)(R8*1), BX
+	MOVQ      SI, R10
+	LEAQ      (AX)(BX*1), R11
+	CMPQ      R11, SI
+	JA        checked64_both_unusual5
+	CMPB      11(SP)(R8*1), $0x00
+	JGT       checked64_both_unusual5
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   32(R10), Y10
+	VMOVDQU   Y9, (SI)
+	VMOVDQU   Y10, 32(SI)
+	MOVBLZX   10(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4108(SP)(R8*1), BX
+	MOVQ      SI, R10
+	LEAQ      (AX)(BX*1), R11
+	CMPQ      R11, SI
+	JA        checked64_both_unusual6
+	CMPB      13(SP)(R8*1), $0x00
+	JGT       checked64_both_unusual6
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   32(R10), Y10
+	VMOVDQU   Y9, (SI)
+	VMOVDQU   Y10, 32(SI)
+	MOVBLZX   12(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4110(SP)(R8*1), BX
+	MOVQ      SI, R10
+	LEAQ      (AX)(BX*1), R11
+	CMPQ      R11, SI
+	JA        checked64_both_unusual7
+	CMPB      15(SP)(R8*1), $0x00
+	JGT       checked64_both_unusual7
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   32(R10), Y10
+	VMOVDQU   Y9, (SI)
+	VMOVDQU   Y10, 32(SI)
+	MOVBLZX   14(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4112(SP)(R8*1), BX
+	MOVQ      SI, R10
+	LEAQ      (AX)(BX*1), R11
+	CMPQ      R11, SI
+	JA        checked64_both_unusual8
+	CMPB      17(SP)(R8*1), $0x00
+	JGT       checked64_both_unusual8
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   32(R10), Y10
+	VMOVDQU   Y9, (SI)
+	VMOVDQU   Y10, 32(SI)
+	MOVBLZX   16(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4114(SP)(R8*1), BX
+	MOVQ      SI, R10
+	LEAQ      (AX)(BX*1), R11
+	CMPQ      R11, SI
+	JA        checked64_both_unusual9
+	CMPB      19(SP)(R8*1), $0x00
+	JGT       checked64_both_unusual9
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   32(R10), Y10
+	VMOVDQU   Y9, (SI)
+	VMOVDQU   Y10, 32(SI)
+	MOVBLZX   18(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4116(SP)(R8*1), BX
+	MOVQ      SI, R10
+	LEAQ      (AX)(BX*1), R11
+	CMPQ      R11, SI
+	JA        checked64_both_unusual10
+	CMPB      21(SP)(R8*1), $0x00
+	JGT       checked64_both_unusual10
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   32(R10), Y10
+	VMOVDQU   Y9, (SI)
+	VMOVDQU   Y10, 32(SI)
+	MOVBLZX   20(SP)(R8*1), BX
+	ADDQ      BX, SI
+	MOVWLZX   4118(SP)(R8*1), BX
+	MOVQ      SI, R10
+	LEAQ      (AX)(BX*1), R11
+	CMPQ      R11, SI
+	JA        checked64_both_unusual11
+	CMPB      23(SP)(R8*1), $0x00
+	JGT       checked64_both_unusual11
+	CMOVQLT   DI, R10
+	SUBQ      BX, R10
+	VMOVDQU   (R10), Y9
+	VMOVDQU   32(R10), Y10
+	VMOVDQU   Y9, (SI)
+	VMOVDQU   Y10, 32(SI)
+	MOVBLZX   22(SP)(R8*1), BX
+	ADDQ      BX, SI
+	ADDQ      $0x18, R8
+	VMOVDQU   (CX), Y9
+	VPAND     table2<>+0(SB), Y9, Y10
+	VPSRLW    $0x02, Y9, Y11
+	VMOVDQU   table11<>+0(SB), Y12
+	VPSHUFB   Y10, Y12, Y12
+	VPAND     Y11, Y12, Y11
+	VMOVDQU   table13<>+0(SB), Y12
+	VPSHUFB   Y10, Y12, Y12
+	VPADDB    Y11, Y12, Y11
+	VPSHUFB   Y4, Y11, Y11
+	VPAND     table12<>+0(SB), Y11, Y11
+	VPADDW    Y11, Y6, Y6
+	VPMAXUW   Y11, Y7, Y7
+	VPSRLW    $0x05, Y9, Y12
+	VPAND     table14<>+0(SB), Y12, Y12
+	VPSLLW    $0x06, Y9, Y9
+	VPBLENDVB Y9, 2(CX), Y12, Y9
+	VPSHUFB   Y4, Y9, Y9
+	VPSLLW    $0x08, Y9, Y9
+	VMOVDQU   1(CX), Y12
+	VPSHUFB   Y4, Y12, Y12
+	VPAND     table12<>+0(SB), Y12, Y12
+	VPOR      Y9, Y12, Y9
+	VMOVDQU   table15<>+0(SB), Y12
+	VPSHUFB   Y10, Y12, Y10
+	VPSHUFB   Y4, Y10, Y10
+	VPAND     table12<>+0(SB), Y4, Y12
+	VPSUBW    Y12, Y8, Y12
+	VPBLENDVB Y10, Y12, Y9, Y9
+	VPSUBW    table16<>+0(SB), Y8, Y8
+	VPSUBUSW  Y9, Y11, Y12
+	VPOR      Y10, Y12, Y10
+	VPSLLW    $0x08, Y10, Y10
+	VPOR      Y11, Y10, Y10
+
+	// Append both lanes, each over the unused words of the one before.
+	VPMOVMSKB    Y4, BX
+	NOTL         BX
+	VMOVDQU      X10, (SP)(DX*1)
+	VMOVDQU      X9, 4096(SP)(DX*1)
+	MOVWLZX      BX, R10
+	POPCNTL      R10, R10
+	ADDQ         DX, R10
+	VEXTRACTI128 $0x01, Y10, (SP)(R10*1)
+	VEXTRACTI128 $0x01, Y9, 4096(SP)(R10*1)
+	POPCNTL      BX, BX
+	ADDQ         BX, DX
+	VMOVD        X5, BX
+	ADDQ         $0x20, CX
+	CMPB         BL, $0xc0
+	JAE          checked64_alone_next
+	CMPQ         CX, 8208(SP)
+	JA           checked64_alone_next
+	VPSUBB       table7<>+0(SB), X5, X4
+	VPSHUFB      X5, X3, X9
+	VPMAXUB      X4, X9, X9
+	VINSERTI128  $0x01, X9, Y5, Y4
+	VEXTRACTI128 $0x01, Y3, X3
+	VPSUBB       table7<>+0(SB), X9, X5
+	VPSHUFB      X9, X3, X3
+	VPMAXUB      X5, X3, X5
+	VPSHUFB      Y4, Y0, Y0
+	VPAND        table8<>+0(SB), Y0, Y0
+	VPMAXUB      Y0, Y4, Y4
+	VPSHUFB      Y4, Y1, Y0
+	VPAND        table9<>+0(SB), Y0, Y0
+	VPMAXUB      Y0, Y4, Y4
+	VPSHUFB      Y4, Y2, Y0
+	VPAND        table10<>+0(SB), Y0, Y0
+	VPMAXUB      Y0, Y4, Y4
+	VMOVDQU      32(CX), Y0
+	VPAND        table2<>+0(SB), Y0, Y1
+	VPSRLW       $0x02, Y0, Y0
+	VMOVDQU      table3<>+0(SB), Y2
+	VPSHUFB      Y1, Y2, Y2
+	VPAND        Y0, Y2, Y0
+	VMOVDQU      table5<>+0(SB), Y2
+	VPSHUFB      Y1, Y2, Y1
+	VPADDB       table4<>+0(SB), Y1, Y1
+	VPCMPGTB     table6<>+0(SB), Y0, Y2
+	VPADDB       Y1, Y0, Y0
+	VPOR         Y2, Y0, Y0
+	VPSHUFB      Y0, Y0, Y1
+	VPMAXUB      Y0, Y1, Y1
+	VPSHUFB      Y1, Y1, Y2
+	VPMAXUB      Y1, Y2, Y2
+	VPSHUFB      Y2, Y2, Y3
+	VPMAXUB      Y2, Y3, Y3
+	VPSUBB       table7<>+0(SB), Y3, Y3
+
+checked64_both_next:
+	CMPQ R8, R9
+	JB   checked64_both
+	JMP  parse
+
+checked64_both_unusual11:
+	ADDQ $0x02, R8
+
+checked64_both_unusual10:
+	ADDQ $0x02, R8
+
+checked64_both_unusual9:
+	ADDQ $0x02, R8
+
+checked64_both_unusual8:
+	ADDQ $0x02, R8
+
+checked64_both_unusual7:
+	ADDQ $0x02, R8
+
+checked64_both_unusual6:
+	ADDQ $0x02, R8
+
+checked64_both_unusual5:
+	ADDQ $0x02, R8
+
+checked64_both_unusual4:
+	ADDQ $0x02, R8
+
+checked64_both_unusual3:
+	ADDQ $0x02, R8
+
+checked64_both_unusual2:
+	ADDQ $0x02, R8
+
+checked64_both_unusual1:
+	ADDQ $0x02, R8
+
+checked64_both_unusual0:
+	MOVWLZX 4096(SP)(R8*1), BX
+	MOVBLZX (SP)(R8*1), R10
+	MOVQ    DI, R11
+	MOVQ    SI, R12
+	ADDQ    R10, SI
+	ADDQ    $0x02, R8
+	SUBQ    BX, R11
+	CMPB    -1(SP)(R8*1), $0x00
+	JLT     checked64_both_apart
+	MOVQ    R12, R11
+	SUBQ    BX, R11
+	CMPQ    R11, AX
+	JLT     leave
+	CMPQ    BX, R10
+	JAE     checked64_both_apart
+	CMPQ    BX, $0x10
+	JA      checked64_both_steps
+
+	// A short period is spread by a shuffle.
+	SUBQ           $0x01, BX
+	JB             leave
+	SHLQ           $0x06, BX
+	LEAQ           table20<>+0(SB), R10
+	VBROADCASTI128 (R11), Y9
+	VPSHUFB        (R10)(BX*1), Y9, Y10
+	VMOVDQU        Y10, (R12)
+	VPSHUFB        32(R10)(BX*1), Y9, Y9
+	VMOVDQU        Y9, 32(R12)
+	JMP            checked64_both_after
+
+checked64_both_steps:
+	// A longer one is loaded once, and stored at each repeat.
+	VMOVDQU (R11), Y9
+	VMOVDQU 32(R11), Y10
+	VMOVDQU Y10, 32(R12)
+
+checked64_both_step:
+	VMOVDQU Y9, (R12)
+	ADDQ    BX, R12
+	CMPQ    R12, SI
+	JB      checked64_both_step
+	JMP     checked64_both_after
+
+checked64_both_apart:
+	VMOVDQU (R11), Y9
+	VMOVDQU 32(R11), Y10
+	VMOVDQU Y9, (R12)
+	VMOVDQU Y10, 32(R12)
+
+checked64_both_after:
+	JMP checked64_both_next
+	PCALIGN $0x20
+
+checked64_alone:
+	MOVWLZX 4096(SP)(R8*1), R10
+	MOVQ    SI, R11
+	LEAQ    (AX)(R10*1), R12
+	CMPQ    R12, SI
+	JA      checked64_alone_unusual0
+	CMPB    1(SP)(R8*1), $0x00
+	JGT     checked64_alone_unusual0
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU 32(R11), Y10
+	VMOVDQU Y9, (SI)
+	VMOVDQU Y10, 32(SI)
+	MOVBLZX (SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4098(SP)(R8*1), R10
+	MOVQ    SI, R11
+	LEAQ    (AX)(R10*1), R12
+	CMPQ    R12, SI
+	JA      checked64_alone_unusual1
+	CMPB    3(SP)(R8*1), $0x00
+	JGT     checked64_alone_unusual1
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU 32(R11), Y10
+	VMOVDQU Y9, (SI)
+	VMOVDQU Y10, 32(SI)
+	MOVBLZX 2(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4100(SP)(R8*1), R10
+	MOVQ    SI, R11
+	LEAQ    (AX)(R10*1), R12
+	CMPQ    R12, SI
+	JA      checked64_alone_unusual2
+	CMPB    5(SP)(R8*1), $0x00
+	JGT     checked64_alone_unusual2
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU 32(R11), Y10
+	VMOVDQU Y9, (SI)
+	VMOVDQU Y10, 32(SI)
+	MOVBLZX 4(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4102(SP)(R8*1), R10
+	MOVQ    SI, R11
+	LEAQ    (AX)(R10*1), R12
+	CMPQ    R12, SI
+	JA      checked64_alone_unusual3
+	CMPB    7(SP)(R8*1), $0x00
+	JGT     checked64_alone_unusual3
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU 32(R11), Y10
+	VMOVDQU Y9, (SI)
+	VMOVDQU Y10, 32(SI)
+	MOVBLZX 6(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4104(SP)(R8*1), R10
+	MOVQ    SI, R11
+	LEAQ    (AX)(R10*1), R12
+	CMPQ    R12, SI
+	JA      checked64_alone_unusual4
+	CMPB    9(SP)(R8*1), $0x00
+	JGT     checked64_alone_unusual4
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU 32(R11), Y10
+	VMOVDQU Y9, (SI)
+	VMOVDQU Y10, 32(SI)
+	MOVBLZX 8(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4106(SP)(R8*1), R10
+	MOVQ    SI, R11
+	LEAQ    (AX)(R10*1), R12
+	CMPQ    R12, SI
+	JA      checked64_alone_unusual5
+	CMPB    11(SP)(R8*1), $0x00
+	JGT     checked64_alone_unusual5
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU 32(R11), Y10
+	VMOVDQU Y9, (SI)
+	VMOVDQU Y10, 32(SI)
+	MOVBLZX 10(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4108(SP)(R8*1), R10
+	MOVQ    SI, R11
+	LEAQ    (AX)(R10*1), R12
+	CMPQ    R12, SI
+	JA      checked64_alone_unusual6
+	CMPB    13(SP)(R8*1), $0x00
+	JGT     checked64_alone_unusual6
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU 32(R11), Y10
+	VMOVDQU Y9, (SI)
+	VMOVDQU Y10, 32(SI)
+	MOVBLZX 12(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4110(SP)(R8*1), R10
+	MOVQ    SI, R11
+	LEAQ    (AX)(R10*1), R12
+	CMPQ    R12, SI
+	JA      checked64_alone_unusual7
+	CMPB    15(SP)(R8*1), $0x00
+	JGT     checked64_alone_unusual7
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU 32(R11), Y10
+	VMOVDQU Y9, (SI)
+	VMOVDQU Y10, 32(SI)
+	MOVBLZX 14(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4112(SP)(R8*1), R10
+	MOVQ    SI, R11
+	LEAQ    (AX)(R10*1), R12
+	CMPQ    R12, SI
+	JA      checked64_alone_unusual8
+	CMPB    17(SP)(R8*1), $0x00
+	JGT     checked64_alone_unusual8
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU 32(R11), Y10
+	VMOVDQU Y9, (SI)
+	VMOVDQU Y10, 32(SI)
+	MOVBLZX 16(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4114(SP)(R8*1), R10
+	MOVQ    SI, R11
+	LEAQ    (AX)(R10*1), R12
+	CMPQ    R12, SI
+	JA      checked64_alone_unusual9
+	CMPB    19(SP)(R8*1), $0x00
+	JGT     checked64_alone_unusual9
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU 32(R11), Y10
+	VMOVDQU Y9, (SI)
+	VMOVDQU Y10, 32(SI)
+	MOVBLZX 18(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4116(SP)(R8*1), R10
+	MOVQ    SI, R11
+	LEAQ    (AX)(R10*1), R12
+	CMPQ    R12, SI
+	JA      checked64_alone_unusual10
+	CMPB    21(SP)(R8*1), $0x00
+	JGT     checked64_alone_unusual10
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU 32(R11), Y10
+	VMOVDQU Y9, (SI)
+	VMOVDQU Y10, 32(SI)
+	MOVBLZX 20(SP)(R8*1), R10
+	ADDQ    R10, SI
+	MOVWLZX 4118(SP)(R8*1), R10
+	MOVQ    SI, R11
+	LEAQ    (AX)(R10*1), R12
+	CMPQ    R12, SI
+	JA      checked64_alone_unusual11
+	CMPB    23(SP)(R8*1), $0x00
+	JGT     checked64_alone_unusual11
+	CMOVQLT DI, R11
+	SUBQ    R10, R11
+	VMOVDQU (R11), Y9
+	VMOVDQU 32(R11), Y10
+	VMOVDQU Y9, (SI)
+	VMOVDQU Y10, 32(SI)
+	MOVBLZX 22(SP)(R8*1), R10
+	ADDQ    R10, SI
+	ADDQ    $0x18, R8
+
+checked64_alone_next:
+	CMPQ R8, R9
+	JB   checked64_alone
+	JMP  ran
+
+checked64_alone_unusual11:
+	ADDQ $0x02, R8
+
+checked64_alone_unusual10:
+	ADDQ $0x02, R8
+
+checked64_alone_unusual9:
+	ADDQ $0x02, R8
+
+checked64_alone_unusual8:
+	ADDQ $0x02, R8
+
+checked64_alone_unusual7:
+	ADDQ $0x02, R8
+
+checked64_alone_unusual6:
+	ADDQ $0x02, R8
+
+checked64_alone_unusual5:
+	ADDQ $0x02, R8
+
+checked64_alone_unusual4:
+	ADDQ $0x02, R8
+
+checked64_alone_unusual3:
+	ADDQ $0x02, R8
+
+checked64_alone_unusual2:
+	ADDQ $0x02, R8
+
+checked64_alone_unusual1:
+	ADDQ $0x02, R8
+
+checked64_alone_unusual0:
+	MOVWLZX 4096(SP)(R8*1), R10
+	MOVBLZX (SP)(R8*1), R11
+	MOVQ    DI, R12
+	MOVQ    SI, R13
+	ADDQ    R11, SI
+	ADDQ    $0x02, R8
+	SUBQ    R10, R12
+	CMPB    -1(SP)(R8*1), $0x00
+	JLT     checked64_alone_apart
+	MOVQ    R13, R12
+	SUBQ    R10, R12
+	CMPQ    R12, AX
+	JLT     leave
+	CMPQ    R10, R11
+	JAE     checked64_alone_apart
+	CMPQ    R10, $0x10
+	JA      checked64_alone_steps
+
+	// A short period is spread by a shuffle.
+	SUBQ           $0x01, R10
+	JB             leave
+	SHLQ           $0x06, R10
+	LEAQ           table20<>+0(SB), R11
+	VBROADCASTI128 (R12), Y9
+	VPSHUFB        (R11)(R10*1), Y9, Y10
+	VMOVDQU        Y10, (R13)
+	VPSHUFB        32(R11)(R10*1), Y9, Y9
+	VMOVDQU        Y9, 32(R13)
+	JMP            checked64_alone_after
+
+checked64_alone_steps:
+	// A longer one is loaded once, and stored at each repeat.
+	VMOVDQU (R12), Y9
+	VMOVDQU 32(R12), Y10
+	VMOVDQU Y10, 32(R13)
+
+checked64_alone_step:
+	VMOVDQU Y9, (R13)
+	ADDQ    R10, R13
+	CMPQ    R13, SI
+	JB      checked64_alone_step
+	JMP     checked64_alone_after
+
+checked64_alone_apart:
+	VMOVDQU (R12), Y9
+	VMOVDQU 32(R12), Y10
+	VMOVDQU Y9, (R13)
+	VMOVDQU Y10, 32(R13)
+
+checked64_alone_after:
+	JMP checked64_alone_next
+
+words:
+	LEAQ    table21<>+0(SB), R11
+	MOVQ    -8(SI), R10
+	CMPQ    8216(SP), $0x00
+	JEQ     word_alone
+	PCALIGN $0x20
+
+word_both:
+	MOVBLZX   (SP)(R8*1), BX
+	IMUL3L    $0x0000ffff, BX, R12
+	ADDL      (SP)(R8*1), R12
+	CMPL      R12, $0x0008ff00
+	JNE       word_both_unusual0
+	MOVWLZX   4098(SP)(R8*1), R12
+	MOVQ      SI, R13
+	SUBQ      R12, R13
+	CMPQ      R13, AX
+	JLT       word_both_unusual0
+	CMPQ      R12, $0x08
+	JB        word_both_unusual0
+	CMOVQEQ   R11, R13
+	CMOVQNE   (R13), R10
+	MOVQ      DI, R12
+	MOVQ      (R11)(BX*8), BX
+	MOVWLZX   4096(SP)(R8*1), R13
+	SUBQ      R13, R12
+	ANDNQ     R10, BX, R10
+	ANDQ      (R12), BX
+	ORQ       BX, R10
+	MOVQ      R10, (SI)
+	ADDQ      $0x08, SI
+	MOVBLZX   4(SP)(R8*1), BX
+	IMUL3L    $0x0000ffff, BX, R12
+	ADDL      4(SP)(R8*1), R12
+	CMPL      R12, $0x0008ff00
+	JNE       word_both_unusual1
+	MOVWLZX   4102(SP)(R8*1), R12
+	MOVQ      SI, R13
+	SUBQ      R12, R13
+	CMPQ      R13, AX
+	JLT       word_both_unusual1
+	CMPQ      R12, $0x08
+	JB        word_both_unusual1
+	CMOVQEQ   R11, R13
+	CMOVQNE   (R13), R10
+	MOVQ      DI, R12
+	MOVQ      (R11)(BX*8), BX
+	MOVWLZX   4100(SP)(R8*1), R13
+	SUBQ      R13, R12
+	ANDNQ     R10, BX, R10
+	ANDQ      (R12), BX
+	ORQ       BX, R10
+	MOVQ      R10, (SI)
+	ADDQ      $0x08, SI
+	MOVBLZX   8(SP)(R8*1), BX
+	IMUL3L    $0x0000ffff, BX, R12
+	ADDL      8(SP)(R8*1), R12
+	CMPL      R12, $0x0008ff00
+	JNE       word_both_unusual2
+	MOVWLZX   4106(SP)(R8*1), R12
+	MOVQ      SI, R13
+	SUBQ      R12, R13
+	CMPQ      R13, AX
+	JLT       word_both_unusual2
+	CMPQ      R12, $0x08
+	JB        word_both_unusual2
+	CMOVQEQ   R11, R13
+	CMOVQNE   (R13), R10
+	MOVQ      DI, R12
+	MOVQ      (R11)(BX*8), BX
+	MOVWLZX   4104(SP)(R8*1), R13
+	SUBQ      R13, R12
+	ANDNQ     R10, BX, R10
+	ANDQ      (R12), BX
+	ORQ       BX, R10
+	MOVQ      R10, (SI)
+	ADDQ      $0x08, SI
+	MOVBLZX   12(SP)(R8*1), BX
+	IMUL3L    $0x0000ffff, BX, R12
+	ADDL      12(SP)(R8*1), R12
+	CMPL      R12, $0x0008ff00
+	JNE       word_both_unusual3
+	MOVWLZX   4110(SP)(R8*1), R12
+	MOVQ      SI, R13
+	SUBQ      R12, R13
+	CMPQ      R13, AX
+	JLT       word_both_unusual3
+	CMPQ      R12, $0x08
+	JB        word_both_unusual3
+	CMOVQEQ   R11, R13
+	CMOVQNE   (R13), R10
+	MOVQ      DI, R12
+	MOVQ      (R11)(BX*8), BX
+	MOVWLZX   4108(SP)(R8*1), R13
+	SUBQ      R13, R12
+	ANDNQ     R10, BX, R10
+	ANDQ      (R12), BX
+	ORQ       BX, R10
+	MOVQ      R10, (SI)
+	ADDQ      $0x08, SI
+	MOVBLZX   16(SP)(R8*1), BX
+	IMUL3L    $0x0000ffff, BX, R12
+	ADDL      16(SP)(R8*1), R12
+	CMPL      R12, $0x0008ff00
+	JNE       word_both_unusual4
+	MOVWLZX   4114(SP)(R8*1), R12
+	MOVQ      SI, R13
+	SUBQ      R12, R13
+	CMPQ      R13, AX
+	JLT       word_both_unusual4
+	CMPQ      R12, $0x08
+	JB        word_both_unusual4
+	CMOVQEQ   R11, R13
+	CMOVQNE   (R13), R10
+	MOVQ      DI, R12
+	MOVQ      (R11)(BX*8), BX
+	MOVWLZX   4112(SP)(R8*1), R13
+	SUBQ      R13, R12
+	ANDNQ     R10, BX, R10
+	ANDQ      (R12), BX
+	ORQ       BX, R10
+	MOVQ      R10, (SI)
+	ADDQ      $0x08, SI
+	MOVBLZX   20(SP)(R8*1), BX
+	IMUL3L    $0x0000ffff, BX, R12
+	ADDL      20(SP)(R8*1), R12
+	CMPL      R12, $0x0008ff00
+	JNE       word_both_unusual5
+	MOVWLZX   4118(SP)(R8*1), R12
+	MOVQ      SI, R13
+	SUBQ      R12, R13
+	CMPQ      R13, AX
+	JLT       word_both_unusual5
+	CMPQ      R12, $0x08
+	JB        word_both_unusual5
+	CMOVQEQ   R11, R13
+	CMOVQNE   (R13), R10
+	MOVQ      DI, R12
+	MOVQ      (R11)(BX*8), BX
+	MOVWLZX   4116(SP)(R8*1), R13
+	SUBQ      R13, R12
+	ANDNQ     R10, BX, R10
+	ANDQ      (R12), BX
+	ORQ       BX, R10
+	MOVQ      R10, (SI)
+	ADDQ      $0x08, SI
+	ADDQ      $0x18, R8
+	VMOVDQU   (CX), Y9
+	VPAND     table2<>+0(SB), Y9, Y10
+	VPSRLW    $0x02, Y9, Y11
+	VMOVDQU   table11<>+0(SB), Y12
+	VPSHUFB   Y10, Y12, Y12
+	VPAND     Y11, Y12, Y11
+	VMOVDQU   table13<>+0(SB), Y12
+	VPSHUFB   Y10, Y12, Y12
+	VPADDB    Y11, Y12, Y11
+	VPSHUFB   Y4, Y11, Y11
+	VPAND     table12<>+0(SB), Y11, Y11
+	VPADDW    Y11, Y6, Y6
+	VPMAXUW   Y11, Y7, Y7
+	VPSRLW    $0x05, Y9, Y12
+	VPAND     table14<>+0(SB), Y12, Y12
+	VPSLLW    $0x06, Y9, Y9
+	VPBLENDVB Y9, 2(CX), Y12, Y9
+	VPSHUFB   Y4, Y9, Y9
+	VPSLLW    $0x08, Y9, Y9
+	VMOVDQU   1(CX), Y12
+	VPSHUFB   Y4, Y12, Y12
+	VPAND     table12<>+0(SB), Y12, Y12
+	VPOR      Y9, Y12, Y9
+	VMOVDQU   table15<>+0(SB), Y12
+	VPSHUFB   Y10, Y12, Y10
+	VPSHUFB   Y4, Y10, Y10
+	VPAND     table12<>+0(SB), Y4, Y12
+	VPSUBW    Y12, Y8, Y12
+	VPBLENDVB Y10, Y12, Y9, Y9
+	VPSUBW    table16<>+0(SB), Y8, Y8
+	VPSUBUSW  Y9, Y11, Y12
+	VPOR      Y10, Y12, Y10
+	VPSLLW    $0x08, Y10, Y10
+	VPOR      Y11, Y10, Y10
+
+	// Append both lanes, each over the unused words of the one before.
+	VPMOVMSKB    Y4, BX
+	NOTL         BX
+	VMOVDQU      X10, (SP)(DX*1)
+	VMOVDQU      X9, 4096(SP)(DX*1)
+	MOVWLZX      BX, R12
+	POPCNTL      R12, R12
+	ADDQ         DX, R12
+	VEXTRACTI128 $0x01, Y10, (SP)(R12*1)
+	VEXTRACTI128 $0x01, Y9, 4096(SP)(R12*1)
+	POPCNTL      BX, BX
+	ADDQ         BX, DX
+	VMOVD        X5, BX
+	ADDQ         $0x20, CX
+	CMPB         BL, $0xc0
+	JAE          word_alone_next
+	CMPQ         CX, 8208(SP)
+	JA           word_alone_next
+	VPSUBB       table7<>+0(SB), X5, X4
+	VPSHUFB      X5, X3, X9
+	VPMAXUB      X4, X9, X9
+	VINSERTI128  $0x01, X9, Y5, Y4
+	VEXTRACTI128 $0x01, Y3, X3
+	VPSUBB       table7<>+0(SB), X9, X5
+	VPSHUFB      X9, X3, X3
+	VPMAXUB      X5, X3, X5
+	VPSHUFB      Y4, Y0, Y0
+	VPAND        table8<>+0(SB), Y0, Y0
+	VPMAXUB      Y0, Y4, Y4
+	VPSHUFB      Y4, Y1, Y0
+	VPAND        table9<>+0(SB), Y0, Y0
+	VPMAXUB      Y0, Y4, Y4
+	VPSHUFB      Y4, Y2, Y0
+	VPAND        table10<>+0(SB), Y0, Y0
+	VPMAXUB      Y0, Y4, Y4
+	VMOVDQU      32(CX), Y0
+	VPAND        table2<>+0(SB), Y0, Y1
+	VPSRLW       $0x02, Y0, Y0
+	VMOVDQU      table3<>+0(SB), Y2
+	VPSHUFB      Y1, Y2, Y2
+	VPAND        Y0, Y2, Y0
+	VMOVDQU      table5<>+0(SB), Y2
+	VPSHUFB      Y1, Y2, Y1
+	VPADDB       table4<>+0(SB), Y1, Y1
+	VPCMPGTB     table6<>+0(SB), Y0, Y2
+	VPADDB       Y1, Y0, Y0
+	VPOR         Y2, Y0, Y0
+	VPSHUFB      Y0, Y0, Y1
+	VPMAXUB      Y0, Y1, Y1
+	VPSHUFB      Y1, Y1, Y2
+	VPMAXUB      Y1, Y2, Y2
+	VPSHUFB      Y2, Y2, Y3
+	VPMAXUB      Y2, Y3, Y3
+	VPSUBB       table7<>+0(SB), Y3, Y3
+
+word_both_next:
+	CMPQ R8, R9
+	JB   word_both
+	JMP  parse
+
+word_both_unusual5:
+	ADDQ $0x04, R8
+
+word_both_unusual4:
+	ADDQ $0x04, R8
+
+word_both_unusual3:
+	ADDQ $0x04, R8
+
+word_both_unusual2:
+	ADDQ $0x04, R8
+
+word_both_unusual1:
+	ADDQ $0x04, R8
+
+word_both_unusual0:
+	MOVWLZX 4096(SP)(R8*1), BX
+	MOVBLZX (SP)(R8*1), R10
+	MOVQ    DI, R12
+	MOVQ    SI, R13
+	ADDQ    R10, SI
+	ADDQ    $0x02, R8
+	SUBQ    BX, R12
+	CMPB    -1(SP)(R8*1), $0x00
+	JLT     word_both_apart
+	MOVQ    R13, R12
+	SUBQ    BX, R12
+	CMPQ    R12, AX
+	JLT     leave
+	CMPQ    BX, R10
+	JAE     word_both_apart
+	CMPQ    BX, $0x10
+	JA      word_both_steps
+
+	// A short period is spread by a shuffle.
+	SUBQ           $0x01, BX
+	JB             leave
+	SHLQ           $0x06, BX
+	LEAQ           table20<>+0(SB), R10
+	VBROADCASTI128 (R12), Y9
+	VPSHUFB        (R10)(BX*1), Y9, Y10
+	VMOVDQU        Y10, (R13)
+	VPSHUFB        32(R10)(BX*1), Y9, Y9
+	VMOVDQU        Y9, 32(R13)
+	JMP            word_both_after
+
+word_both_steps:
+	// A longer one is loaded once, and stored at each repeat.
+	VMOVDQU (R12), Y9
+	VMOVDQU 32(R12), Y10
+	VMOVDQU Y10, 32(R13)
+
+word_both_step:
+	VMOVDQU Y9, (R13)
+	ADDQ    BX, R13
+	CMPQ    R13, SI
+	JB      word_both_step
+	JMP     word_both_after
+
+word_both_apart:
+	VMOVDQU (R12), Y9
+	VMOVDQU 32(R12), Y10
+	VMOVDQU Y9, (R13)
+	VMOVDQU Y10, 32(R13)
+
+word_both_after:
+	MOVQ -8(SI), R10
+	JMP  word_both_next
+	PCALIGN $0x20
+
+word_alone:
+	MOVBLZX (SP)(R8*1), R12
+	IMUL3L  $0x0000ffff, R12, R13
+	ADDL    (SP)(R8*1), R13
+	CMPL    R13, $0x0008ff00
+	JNE     word_alone_unusual0
+	MOVWLZX 4098(SP)(R8*1), R13
+	MOVQ    SI, R14
+	SUBQ    R13, R14
+	CMPQ    R14, AX
+	JLT     word_alone_unusual0
+	CMPQ    R13, $0x08
+	JB      word_alone_unusual0
+	CMOVQEQ R11, R14
+	CMOVQNE (R14), R10
+	MOVQ    DI, R13
+	MOVQ    (R11)(R12*8), R12
+	MOVWLZX 4096(SP)(R8*1), R14
+	SUBQ    R14, R13
+	ANDNQ   R10, R12, R10
+	ANDQ    (R13), R12
+	ORQ     R12, R10
+	MOVQ    R10, (SI)
+	ADDQ    $0x08, SI
+	MOVBLZX 4(SP)(R8*1), R12
+	IMUL3L  $0x0000ffff, R12, R13
+	ADDL    4(SP)(R8*1), R13
+	CMPL    R13, $0x0008ff00
+	JNE     word_alone_unusual1
+	MOVWLZX 4102(SP)(R8*1), R13
+	MOVQ    SI, R14
+	SUBQ    R13, R14
+	CMPQ    R14, AX
+	JLT     word_alone_unusual1
+	CMPQ    R13, $0x08
+	JB      word_alone_unusual1
+	CMOVQEQ R11, R14
+	CMOVQNE (R14), R10
+	MOVQ    DI, R13
+	MOVQ    (R11)(R12*8), R12
+	MOVWLZX 4100(SP)(R8*1), R14
+	SUBQ    R14, R13
+	ANDNQ   R10, R12, R10
+	ANDQ    (R13), R12
+	ORQ     R12, R10
+	MOVQ    R10, (SI)
+	ADDQ    $0x08, SI
+	MOVBLZX 8(SP)(R8*1), R12
+	IMUL3L  $0x0000ffff, R12, R13
+	ADDL    8(SP)(R8*1), R13
+	CMPL    R13, $0x0008ff00
+	JNE     word_alone_unusual2
+	MOVWLZX 4106(SP)(R8*1), R13
+	MOVQ    SI, R14
+	SUBQ    R13, R14
+	CMPQ    R14, AX
+	JLT     word_alone_unusual2
+	CMPQ    R13, $0x08
+	JB      word_alone_unusual2
+	CMOVQEQ R11, R14
+	CMOVQNE (R14), R10
+	MOVQ    DI, R13
+	MOVQ    (R11)(R12*8), R12
+	MOVWLZX 4104(SP)(R8*1), R14
+	SUBQ    R14, R13
+	ANDNQ   R10, R12, R10
+	ANDQ    (R13), R12
+	ORQ     R12, R10
+	MOVQ    R10, (SI)
+	ADDQ    $0x08, SI
+	MOVBLZX 12(SP)(R8*1), R12
+	IMUL3L  $0x0000ffff, R12, R13
+	ADDL    12(SP)(R8*1), R13
+	CMPL    R13, $0x0008ff00
+	JNE     word_alone_unusual3
+	MOVWLZX 4110(SP)(R8*1), R13
+	MOVQ    SI, R14
+	SUBQ    R13, R14
+	CMPQ    R14, AX
+	JLT     word_alone_unusual3
+	CMPQ    R13, $0x08
+	JB      word_alone_unusual3
+	CMOVQEQ R11, R14
+	CMOVQNE (R14), R10
+	MOVQ    DI, R13
+	MOVQ    (R11)(R12*8), R12
+	MOVWLZX 4108(SP)(R8*1), R14
+	SUBQ    R14, R13
+	ANDNQ   R10, R12, R10
+	ANDQ    (R13), R12
+	ORQ     R12, R10
+	MOVQ    R10, (SI)
+	ADDQ    $0x08, SI
+	MOVBLZX 16(SP)(R8*1), R12
+	IMUL3L  $0x0000ffff, R12, R13
+	ADDL    16(SP)(R8*1), R13
+	CMPL    R13, $0x0008ff00
+	JNE     word_alone_unusual4
+	MOVWLZX 4114(SP)(R8*1), R13
+	MOVQ    SI, R14
+	SUBQ    R13, R14
+	CMPQ    R14, AX
+	JLT     word_alone_unusual4
+	CMPQ    R13, $0x08
+	JB      word_alone_unusual4
+	CMOVQEQ R11, R14
+	CMOVQNE (R14), R10
+	MOVQ    DI, R13
+	MOVQ    (R11)(R12*8), R12
+	MOVWLZX 4112(SP)(R8*1), R14
+	SUBQ    R14, R13
+	ANDNQ   R10, R12, R10
+	ANDQ    (R13), R12
+	ORQ     R12, R10
+	MOVQ    R10, (SI)
+	ADDQ    $0x08, SI
+	MOVBLZX 20(SP)(R8*1), R12
+	IMUL3L  $0x0000ffff, R12, R13
+	ADDL    20(SP)(R8*1), R13
+	CMPL    R13, $0x0008ff00
+	JNE     word_alone_unusual5
+	MOVWLZX 4118(SP)(R8*1), R13
+	MOVQ    SI, R14
+	SUBQ    R13, R14
+	CMPQ    R14, AX
+	JLT     word_alone_unusual5
+	CMPQ    R13, $0x08
+	JB      word_alone_unusual5
+	CMOVQEQ R11, R14
+	CMOVQNE (R14), R10
+	MOVQ    DI, R13
+	MOVQ    (R11)(R12*8), R12
+	MOVWLZX 4116(SP)(R8*1), R14
+	SUBQ    R14, R13
+	ANDNQ   R10, R12, R10
+	ANDQ    (R13), R12
+	ORQ     R12, R10
+	MOVQ    R10, (SI)
+	ADDQ    $0x08, SI
+	ADDQ    $0x18, R8
+
+word_alone_next:
+	CMPQ R8, R9
+	JB   word_alone
+	JMP  ran
+
+word_alone_unusual5:
+	ADDQ $0x04, R8
+
+word_alone_unusual4:
+	ADDQ $0x04, R8
+
+word_alone_unusual3:
+	ADDQ $0x04, R8
+
+word_alone_unusual2:
+	ADDQ $0x04, R8
+
+word_alone_unusual1:
+	ADDQ $0x04, R8
+
+word_alone_unusual0:
+	MOVWLZX 4096(SP)(R8*1), R10
+	MOVBLZX (SP)(R8*1), R12
+	MOVQ    DI, R13
+	MOVQ    SI, R14
+	ADDQ    R12, SI
+	ADDQ    $0x02, R8
+	SUBQ    R10, R13
+	CMPB    -1(SP)(R8*1), $0x00
+	JLT     word_alone_apart
+	MOVQ    R14, R13
+	SUBQ    R10, R13
+	CMPQ    R13, AX
+	JLT     leave
+	CMPQ    R10, R12
+	JAE     word_alone_apart
+	CMPQ    R10, $0x10
+	JA      word_alone_steps
+
+	// A short period is spread by a shuffle.
+	SUBQ           $0x01, R10
+	JB             leave
+	SHLQ           $0x06, R10
+	LEAQ           table20<>+0(SB), R12
+	VBROADCASTI128 (R13), Y9
+	VPSHUFB        (R12)(R10*1), Y9, Y10
+	VMOVDQU        Y10, (R14)
+	VPSHUFB        32(R12)(R10*1), Y9, Y9
+	VMOVDQU        Y9, 32(R14)
+	JMP            word_alone_after
+
+word_alone_steps:
+	// A longer one is loaded once, and stored at each repeat.
+	VMOVDQU (R13), Y9
+	VMOVDQU 32(R13), Y10
+	VMOVDQU Y10, 32(R14)
+
+word_alone_step:
+	VMOVDQU Y9, (R14)
+	ADDQ    R10, R14
+	CMPQ    R14, SI
+	JB      word_alone_step
+	JMP     word_alone_after
+
+word_alone_apart:
+	VMOVDQU (R13), Y9
+	VMOVDQU 32(R13), Y10
+	VMOVDQU Y9, (R14)
+	VMOVDQU Y10, 32(R14)
+
+word_alone_after:
+	MOVQ -8(SI), R10
+	JMP  word_alone_next
+
+ran:
+	CMPQ 8216(SP), $0x00
+	JNE  parsed
+	JMP  batch
 
 literal:
-	MOVL  1(DI), DX
-	LEAQ  2(DI)(CX*1), BX
+	MOVQ  $0x00000004, 8264(SP)
+	MOVL  1(CX), BX
+	LEAQ  2(CX)(DX*1), DI
 	MOVQ  SI, R8
-	XORL  SI, SI
-	LEAQ  8(SI)(CX*8), CX
-	BZHIQ CX, DX, DX
-	CMPQ  DX, $0x00000800
+	XORL  CX, CX
+	LEAQ  8(CX)(DX*8), CX
+	BZHIQ CX, BX, BX
+	CMPQ  BX, $0x00000800
 	JAE   leave
-	LEAQ  1(BX)(DX*1), DI
-	LEAQ  1(R8)(DX*1), SI
-	CMPQ  DI, 2128(SP)
+	LEAQ  1(DI)(BX*1), CX
+	LEAQ  1(R8)(BX*1), SI
+	CMPQ  CX, 8240(SP)
 	JGT   leave
-	CMPQ  SI, 2120(SP)
+	CMPQ  SI, 8232(SP)
 	JGT   leave
 
 literal_move:
-	VMOVDQU (BX), Y1
-	VMOVDQU 32(BX), Y2
-	VMOVDQU Y1, (R8)
-	VMOVDQU Y2, 32(R8)
-	ADDQ    $0x40, BX
+	VMOVDQU (DI), Y0
+	VMOVDQU 32(DI), Y1
+	VMOVDQU Y0, (R8)
+	VMOVDQU Y1, 32(R8)
+	ADDQ    $0x40, DI
 	ADDQ    $0x40, R8
 	CMPQ    R8, SI
 	JB      literal_move
 	JMP     batch
 
 leave:
-	MOVQ 2136(SP), CX
-	MOVQ 2144(SP), DX
+	MOVQ 8248(SP), CX
+	MOVQ 8256(SP), DX
 	SUBQ AX, CX
 	MOVQ src_base+24(FP), AX
 	SUBQ AX, DX
@@ -1803,10 +5665,10 @@ DATA table1<>+16(SB)/8, $0x049f049f049f049f
 DATA table1<>+24(SB)/8, $0x049f049f049f049f
 GLOBL table1<>(SB), RODATA|NOPTR, $32
 
-DATA table2<>+0(SB)/8, $0xff030202ff030202
-DATA table2<>+8(SB)/8, $0xff030202ff030202
-DATA table2<>+16(SB)/8, $0xff030202ff030202
-DATA table2<>+24(SB)/8, $0xff030202ff030202
+DATA table2<>+0(SB)/8, $0x0303030303030303
+DATA table2<>+8(SB)/8, $0x0303030303030303
+DATA table2<>+16(SB)/8, $0x0303030303030303
+DATA table2<>+24(SB)/8, $0x0303030303030303
 GLOBL table2<>(SB), RODATA|NOPTR, $32
 
 DATA table3<>+0(SB)/8, $0x0000003f0000003f
@@ -1815,16 +5677,16 @@ DATA table3<>+16(SB)/8, $0x0000003f0000003f
 DATA table3<>+24(SB)/8, $0x0000003f0000003f
 GLOBL table3<>(SB), RODATA|NOPTR, $32
 
-DATA table4<>+0(SB)/8, $0x0303030303030303
-DATA table4<>+8(SB)/8, $0x0303030303030303
-DATA table4<>+16(SB)/8, $0x0303030303030303
-DATA table4<>+24(SB)/8, $0x0303030303030303
+DATA table4<>+0(SB)/8, $0x7776757473727170
+DATA table4<>+8(SB)/8, $0x7f7e7d7c7b7a7978
+DATA table4<>+16(SB)/8, $0x7776757473727170
+DATA table4<>+24(SB)/8, $0x7f7e7d7c7b7a7978
 GLOBL table4<>(SB), RODATA|NOPTR, $32
 
-DATA table5<>+0(SB)/8, $0x7776757473727170
-DATA table5<>+8(SB)/8, $0x7f7e7d7c7b7a7978
-DATA table5<>+16(SB)/8, $0x7776757473727170
-DATA table5<>+24(SB)/8, $0x7f7e7d7c7b7a7978
+DATA table5<>+0(SB)/8, $0x8003020280030202
+DATA table5<>+8(SB)/8, $0x8003020280030202
+DATA table5<>+16(SB)/8, $0x8003020280030202
+DATA table5<>+24(SB)/8, $0x8003020280030202
 GLOBL table5<>(SB), RODATA|NOPTR, $32
 
 DATA table6<>+0(SB)/8, $0x3b3b3b3b3b3b3b3b
@@ -1863,16 +5725,16 @@ DATA table11<>+16(SB)/8, $0x003f073f003f073f
 DATA table11<>+24(SB)/8, $0x003f073f003f073f
 GLOBL table11<>(SB), RODATA|NOPTR, $32
 
-DATA table12<>+0(SB)/8, $0x0001040100010401
-DATA table12<>+8(SB)/8, $0x0001040100010401
-DATA table12<>+16(SB)/8, $0x0001040100010401
-DATA table12<>+24(SB)/8, $0x0001040100010401
+DATA table12<>+0(SB)/8, $0x00ff00ff00ff00ff
+DATA table12<>+8(SB)/8, $0x00ff00ff00ff00ff
+DATA table12<>+16(SB)/8, $0x00ff00ff00ff00ff
+DATA table12<>+24(SB)/8, $0x00ff00ff00ff00ff
 GLOBL table12<>(SB), RODATA|NOPTR, $32
 
-DATA table13<>+0(SB)/8, $0x00ff00ff00ff00ff
-DATA table13<>+8(SB)/8, $0x00ff00ff00ff00ff
-DATA table13<>+16(SB)/8, $0x00ff00ff00ff00ff
-DATA table13<>+24(SB)/8, $0x00ff00ff00ff00ff
+DATA table13<>+0(SB)/8, $0x0001040100010401
+DATA table13<>+8(SB)/8, $0x0001040100010401
+DATA table13<>+16(SB)/8, $0x0001040100010401
+DATA table13<>+24(SB)/8, $0x0001040100010401
 GLOBL table13<>(SB), RODATA|NOPTR, $32
 
 DATA table14<>+0(SB)/8, $0x0707070707070707
@@ -1881,22 +5743,22 @@ DATA table14<>+16(SB)/8, $0x0707070707070707
 DATA table14<>+24(SB)/8, $0x0707070707070707
 GLOBL table14<>(SB), RODATA|NOPTR, $32
 
-DATA table15<>+0(SB)/8, $0xff00ff00ff00ff00
-DATA table15<>+8(SB)/8, $0xff00ff00ff00ff00
-DATA table15<>+16(SB)/8, $0xff00ff00ff00ff00
-DATA table15<>+24(SB)/8, $0xff00ff00ff00ff00
+DATA table15<>+0(SB)/8, $0xff0000ffff0000ff
+DATA table15<>+8(SB)/8, $0xff0000ffff0000ff
+DATA table15<>+16(SB)/8, $0xff0000ffff0000ff
+DATA table15<>+24(SB)/8, $0xff0000ffff0000ff
 GLOBL table15<>(SB), RODATA|NOPTR, $32
 
-DATA table16<>+0(SB)/8, $0xff0000ffff0000ff
-DATA table16<>+8(SB)/8, $0xff0000ffff0000ff
-DATA table16<>+16(SB)/8, $0xff0000ffff0000ff
-DATA table16<>+24(SB)/8, $0xff0000ffff0000ff
+DATA table16<>+0(SB)/8, $0x0020002000200020
+DATA table16<>+8(SB)/8, $0x0020002000200020
+DATA table16<>+16(SB)/8, $0x0020002000200020
+DATA table16<>+24(SB)/8, $0x0020002000200020
 GLOBL table16<>(SB), RODATA|NOPTR, $32
 
-DATA table17<>+0(SB)/8, $0x0020002000200020
-DATA table17<>+8(SB)/8, $0x0020002000200020
-DATA table17<>+16(SB)/8, $0x0020002000200020
-DATA table17<>+24(SB)/8, $0x0020002000200020
+DATA table17<>+0(SB)/8, $0xff00ff00ff00ff00
+DATA table17<>+8(SB)/8, $0xff00ff00ff00ff00
+DATA table17<>+16(SB)/8, $0xff00ff00ff00ff00
+DATA table17<>+24(SB)/8, $0xff00ff00ff00ff00
 GLOBL table17<>(SB), RODATA|NOPTR, $32
 
 DATA table18<>+0(SB)/8, $0x0440044004400440

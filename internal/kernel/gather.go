@@ -17,7 +17,7 @@ func (s Set) Indices(dst []uint32, bits []uint64) int {
 }
 
 // Gather32 sets dst[i] = src[index[i]] for each index. The caller has checked
-// them: a bad one panics or yields another value of src.
+// them: a bad one panics, or yields the last value of src.
 func (s Set) Gather32(dst, src []uint32, index []uint32) {
 	if n := len(index) &^ 7; s.simd && n > 0 {
 		gather32AVX2(&dst[:n:len(dst)][0], &src[0], index[:n], lastIndex(len(src)))

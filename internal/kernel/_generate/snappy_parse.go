@@ -20,9 +20,9 @@ const (
 	stopMark = 0xc0 // positions from here up follow an element that the parser cannot take
 )
 
-// lookup returns a table for VPSHUFB with an entry for each kind of element.
-func lookup(literal, copy1, copy2, copy4 uint64) VecVirtual {
-	return y(VMOVDQU, repeat(1, literal, copy1, copy2, copy4))
+// byKind gives each tag the value for its kind.
+func byKind(kinds Op, literal, copy1, copy2, copy4 uint64) VecVirtual {
+	return y(VPSHUFB, kinds, y(VMOVDQU, repeat(1, literal, copy1, copy2, copy4)))
 }
 
 // jump moves each position by the map next.
@@ -30,94 +30,141 @@ func jump(next, positions Op) VecVirtual {
 	return y(VPMAXUB, positions, y(VPSHUFB, positions, next))
 }
 
-// parse fills the batch's lists from the blocks that begin at b.src, up to and
-// including last, and moves b.src to the first element that it did not list.
-// It returns a bound on the batch's output, and its longest element.
-func (b *batch) parse(last Register) (total, longest GPVirtual) {
-	entry := x(VMOVDQU, repeat(1, bias))
-	sums, maxima := zeroVector(), zeroVector()
-	// A literal's distance is this, less its tag's biased position.
-	distances := y(VMOVDQU, table(32, func(i int) int { return (anchorAhead + bias - 1 - i/16*16) >> (i % 2 * 8) }))
-	advances, literalBits := lookup(2, 2, 3, 0xff), lookup(0x3f, 0, 0, 0)
-	exit := GP64()
-	XORL(b.end.As32(), b.end.As32())
+// parser fills lists from 32 bytes of input at a time. One block is a chain of
+// some 80 cycles, more than a CPU looks ahead, so each round of the loop does
+// a third of the work on each of three blocks: link, locate and emit.
+type parser struct {
+	lists
+	src, end     GPVirtual // the next block to emit; the end of the lists
+	begin        Mem       // of the lists, which alternate between two places
+	anchor, last Mem       // the batch's anchor, and its last block
 
-	loop("parse")
-	tags := y(VMOVDQU, at(b.src, 0))
+	next         [3]VecVirtual // from link: jumps of 1, 2 and 4 elements
+	exits        VecVirtual    // from link: where each position enters the next lane
+	positions    VecVirtual    // from locate: word k of a lane has its element k, in both bytes
+	entry        VecVirtual    // from locate: where the next block is entered, in every byte
+	exit         GPVirtual     // entry, as it was for the block after the last emitted
+	sums, maxima VecVirtual    // of lengths
+	distances    VecVirtual    // less the position of a literal's tag, these give its offset
+}
+
+func newParser(l lists, src GPVirtual) *parser {
+	v := zeroVector
+	return &parser{
+		lists: l, src: src, end: zero(), begin: local(zero()), anchor: AllocLocal(8), last: AllocLocal(8),
+		next: [3]VecVirtual{v(), v(), v()}, exits: v(), positions: v(), entry: v(), exit: zero(),
+		sums: v(), maxima: v(), distances: v(),
+	}
+}
+
+// start begins a batch at p.src, which is not beyond limit.
+func (p *parser) start(limit Mem) {
+	last := address(at(p.src, batchBytes-32))
+	CMPQ(last, limit)
+	CMOVQGT(limit, last)
+	MOVQ(last, p.last)
+	MOVQ(address(at(p.src, anchorAhead)), p.anchor)
+	XORQ(U32(listBytes), p.begin)
+	MOVQ(p.begin, p.end)
+	VMOVDQU(repeat(1, bias), p.entry)
+	VPXOR(p.sums, p.sums, p.sums)
+	VPXOR(p.maxima, p.maxima, p.maxima)
+	VMOVDQU(table(32, func(i int) int { return (anchorAhead + bias - 1 - i/16*16) >> (i % 2 * 8) }), p.distances)
+	p.link(0)
+	p.locate()
+	p.link(32)
+}
+
+// block adds one block to the lists, and jumps to complete if the batch ends with it.
+func (p *parser) block(complete string) {
+	p.emit()
+	VMOVD(p.entry.AsX(), p.exit.As32())
+	ADDQ(U8(32), p.src)
+	CMPB(p.exit.As8L(), U8(stopMark))
+	JAE(LabelRef(complete))
+	CMPQ(p.src, p.last)
+	JA(LabelRef(complete))
+	p.locate()
+	p.link(32)
+}
+
+func (p *parser) link(ahead int) {
+	tags := y(VMOVDQU, at(p.src, ahead))
 	kinds := y(VPAND, repeat(1, 3), tags)
-	upper := y(VPSRLW, U8(2), tags)
-	payload := y(VPAND, upper, y(VPSHUFB, kinds, literalBits))
-	next1 := y(VPADDB, table(32, func(i int) int { return bias + i%16 }), payload)
-	next1 = y(VPADDUSB, y(VPSHUFB, kinds, advances), next1)
-	next1 = y(VPOR, y(VPCMPGTB, repeat(1, 59), payload), next1)
-	next2 := jump(next1, next1)
-	next4 := jump(next2, next2)
-	exits := y(VPSUBB, repeat(1, 16), jump(next4, next4))
-
-	Comment("Only these steps depend on the block before.")
-	cross := func(exits, entry Op) VecVirtual {
-		return x(VPMAXUB, x(VPSUBB, repeat(1, 16), entry), x(VPSHUFB, entry, exits))
+	payload := y(VPAND, y(VPSRLW, U8(2), tags), byKind(kinds, 0x3f, 0, 0, 0))
+	headers := y(VPADDB, table(32, func(i int) int { return bias + i%16 }), byKind(kinds, 2, 2, 3, 0x80))
+	VPOR(y(VPCMPGTB, repeat(1, 59), payload), y(VPADDB, headers, payload), p.next[0])
+	for i, next := range p.next[:2] {
+		VPMAXUB(next, y(VPSHUFB, next, next), p.next[i+1])
 	}
-	middle := cross(exits.AsX(), entry)
-	positions := y(VINSERTI128, U8(1), middle, entry.AsY())
-	VMOVDQA(cross(x(VEXTRACTI128, U8(1), exits), middle), entry)
+	VPSUBB(repeat(1, 16), jump(p.next[2], p.next[2]), p.exits)
+}
 
-	Comment("Word k of each lane becomes the position of its element k, in both bytes.")
-	for step, next := range []VecVirtual{next1, next2, next4} {
+// locate is the only step that depends on the block before.
+func (p *parser) locate() {
+	cross := func(exits, entry Op, to Register) {
+		VPMAXUB(x(VPSUBB, repeat(1, 16), entry), x(VPSHUFB, entry, exits), to)
+	}
+	middle := XMM()
+	cross(p.exits.AsX(), p.entry.AsX(), middle)
+	VINSERTI128(U8(1), middle, p.entry, p.positions)
+	cross(x(VEXTRACTI128, U8(1), p.exits), middle, p.entry.AsX())
+	for step, next := range p.next {
 		takes := table(32, func(i int) int { return -(i / 2 >> step & 1) })
-		positions = y(VPMAXUB, positions, y(VPAND, takes, y(VPSHUFB, positions, next)))
+		VPMAXUB(y(VPAND, takes, y(VPSHUFB, p.positions, next)), p.positions, p.positions)
 	}
-	pick := func(bytes Op) VecVirtual { return y(VPSHUFB, positions, bytes) }
+}
 
-	sizes := y(VPAND, upper, y(VPSHUFB, kinds, lookup(0x3f, 7, 0x3f, 0)))
-	sizes = y(VPADDB, sizes, y(VPSHUFB, kinds, lookup(1, 4, 1, 0)))
-	sizes = y(VPAND, repeat(2, 0xff), pick(sizes))
-	VPADDW(sizes, sums, sums)
-	VPMAXUW(sizes, maxima, maxima)
+func (p *parser) emit() {
+	pick := func(bytes Op) VecVirtual { return y(VPSHUFB, p.positions, bytes) }
+	tags := y(VMOVDQU, at(p.src, 0))
+	kinds := y(VPAND, repeat(1, 3), tags)
+	sizes := y(VPAND, y(VPSRLW, U8(2), tags), byKind(kinds, 0x3f, 7, 0x3f, 0))
+	sizes = y(VPAND, repeat(2, 0xff), pick(y(VPADDB, sizes, byKind(kinds, 1, 4, 1, 0))))
+	VPADDW(sizes, p.sums, p.sums)
+	VPMAXUW(sizes, p.maxima, p.maxima)
 
 	high := y(VPAND, repeat(1, 7), y(VPSRLW, U8(5), tags))
-	high = y(VPBLENDVB, y(VPSLLW, U8(6), tags), at(b.src, 2), high)
-	offsets := y(VPBLENDVB, y(VMOVDQU, repeat(2, 0xff00)), pick(high), pick(y(VMOVDQU, at(b.src, 1))))
-	literals := pick(y(VPSHUFB, kinds, lookup(0xff, 0, 0, 0xff))) // every stop counts as one, to record its place
-	offsets = y(VPBLENDVB, literals, y(VPSUBW, y(VPSRLW, U8(8), positions), distances), offsets)
-	VPSUBW(repeat(2, 32), distances, distances)
+	high = y(VPBLENDVB, y(VPSLLW, U8(6), tags), at(p.src, 2), high)
+	offsets := y(VPOR, y(VPSLLW, U8(8), pick(high)), y(VPAND, repeat(2, 0xff), pick(y(VMOVDQU, at(p.src, 1)))))
+	literals := pick(byKind(kinds, 0xff, 0, 0, 0xff)) // every stop counts as one, to record its place
+	offsets = y(VPBLENDVB, literals, y(VPSUBW, y(VPAND, repeat(2, 0xff), p.positions), p.distances), offsets)
+	VPSUBW(repeat(2, 32), p.distances, p.distances)
 	classes := y(VPOR, literals, y(VPSUBUSW, offsets, sizes))
 	heads := y(VPOR, sizes, y(VPSLLW, U8(8), classes))
 
 	Comment("Append both lanes, each over the unused words of the one before.")
 	inside, count := GP32(), GP64()
-	VPMOVMSKB(positions, inside)
+	VPMOVMSKB(p.positions, inside)
 	NOTL(inside)
-	VMOVDQU(heads.AsX(), b.head(b.end, 0))
-	VMOVDQU(offsets.AsX(), b.offset(b.end, 0))
+	VMOVDQU(heads.AsX(), p.head(p.end, 0))
+	VMOVDQU(offsets.AsX(), p.offset(p.end, 0))
 	MOVWLZX(inside.As16(), count.As32())
 	POPCNTL(count.As32(), count.As32())
-	ADDQ(b.end, count)
-	VEXTRACTI128(U8(1), heads, b.head(count, 0))
-	VEXTRACTI128(U8(1), offsets, b.offset(count, 0))
+	ADDQ(p.end, count)
+	VEXTRACTI128(U8(1), heads, p.head(count, 0))
+	VEXTRACTI128(U8(1), offsets, p.offset(count, 0))
 	POPCNTL(inside, inside)
-	ADDQ(inside.As64(), b.end)
+	ADDQ(inside.As64(), p.end)
+}
 
-	ADDQ(U8(32), b.src)
-	VMOVD(entry, exit.As32())
-	CMPB(exit.As8(), U8(stopMark))
-	JAE(LabelRef("stopped"))
-	CMPQ(b.src, last)
-	JBE(LabelRef("parse"))
-	MOVBLZX(exit.As8(), exit.As32())
-	LEAQ(indexed(b.src, exit, 1, -bias), b.src)
-	JMP(LabelRef("parsed"))
+// finish moves p.src to the first element that is not in the lists. It returns
+// a bound on the batch's output, and its longest element.
+func (p *parser) finish() (total, longest GPVirtual) {
+	MOVBLZX(p.exit.As8L(), p.exit.As32())
+	LEAQ(indexed(p.src, p.exit, 1, -bias), p.src)
+	CMPB(p.exit.As8L(), U8(stopMark))
+	JB(LabelRef("pad"))
+	SUBQ(U8(2), p.end)
+	MOVQ(p.anchor, p.src)
+	SUBQ(loadWord(p.offset(p.end, 0)), p.src)
+	DECQ(p.src)
 
-	Label("stopped")
-	SUBQ(U8(2), b.end)
-	LEAQ(at(b.anchor, -1), b.src)
-	SUBQ(loadWord(b.offset(b.end, 0)), b.src)
-
-	Label("parsed")
-	Comment("Pad with empty literals, for the unrolled loops.")
-	VMOVDQU(x(VMOVDQU, repeat(2, 0xff00)), b.head(b.end, 0))
-	VMOVDQU(x(VMOVDQU, repeat(2, anchorAhead)), b.offset(b.end, 0))
-	return reduce(sums, VPADDW), reduce(maxima, VPMAXUW)
+	Label("pad")
+	Comment("Empty literals follow, for the unrolled loops.")
+	VMOVDQU(y(VMOVDQU, repeat(2, 0xff00)), p.head(p.end, 0))
+	VMOVDQU(y(VMOVDQU, repeat(2, anchorAhead)), p.offset(p.end, 0))
+	return reduce(p.sums, VPADDW), reduce(p.maxima, VPMAXUW)
 }
 
 // reduce combines the words of v.
