@@ -203,7 +203,7 @@ func TestPlainDecompressesOnlyWhatItReads(t *testing.T) {
 		if err != nil || d.Skip(100) != nil || c.width > 0 && len(page.Bytes()) > 0 {
 			t.Fatalf("%v: skipping decompressed %d bytes, error %v", c, len(page.Bytes()), err)
 		}
-		if _, err := d.Next(10); err != nil || len(page.Bytes()) > 2*fillStep {
+		if _, err := d.Next(10); err != nil || len(page.Bytes()) > page.Size()/8 {
 			t.Errorf("%v: decompressed %d bytes, error %v", c, len(page.Bytes()), err)
 		}
 	}
