@@ -244,18 +244,3 @@ func signed(v []byte) int64 {
 	}
 	return int64(binary.LittleEndian.Uint64(v))
 }
-
-// Physical is a Parquet physical type, by its number in the format.
-type Physical int32
-
-// The physical types.
-const (
-	Boolean Physical = iota
-	Int32
-	Int64
-	Int96
-	Float
-	Double
-	ByteArray
-	FixedLenByteArray
-)
