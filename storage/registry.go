@@ -29,6 +29,8 @@ func Connect(ctx context.Context, path string, opts Options) (Store, error) {
 		return connect.(func(context.Context, Options) (Store, error))(ctx, opts)
 	}
 	switch scheme {
+	case "http", "https":
+		return connectHTTP(path, opts)
 	case "s3", "s3a":
 		return nil, fault.Unsupported("%s:// without an import of github.com/winnow/winnow/storage/s3", scheme)
 	case "gs", "gcs":

@@ -1,0 +1,74 @@
+package remote
+
+import (
+	"crypto/rand"
+	"net/http"
+	"strings"
+	"time"
+)
+
+// Pin names one version of an object by what its server says of it.
+type Pin struct {
+	ETag     string // as sent, with quotes
+	Modified string // Last-Modified, only where there is no strong ETag
+	// doubtful says that the object might change and keep the same pin.
+	doubtful bool
+}
+
+func pinOf(header http.Header) Pin {
+	pin := Pin{ETag: header.Get("Etag")}
+	if pin.strong() {
+		return pin
+	}
+	modified, err := http.ParseTime(header.Get("Last-Modified"))
+	if err != nil {
+		pin.doubtful = true
+		return pin
+	}
+	now, err := http.ParseTime(header.Get("Date"))
+	if err != nil {
+		now = time.Now()
+	}
+	// The time counts whole seconds, so a second change soon after the first can share it.
+	pin.Modified, pin.doubtful = header.Get("Last-Modified"), now.Sub(modified) < 2*time.Second
+	return pin
+}
+
+func (p Pin) strong() bool { return p.ETag != "" && !strings.HasPrefix(p.ETag, "W/") }
+
+// Version writes the pin as a storage.Object's Version. The scope says whose
+// word it is, since two servers can give one ETag to different contents.
+func (p Pin) Version(scope string) string {
+	if p.ETag == "" && p.Modified == "" {
+		return ""
+	}
+	if p.doubtful {
+		scope = rand.Text() // it still pins reads, but no later query finds it in a cache
+	}
+	return scope + "\n" + p.ETag + "\n" + p.Modified
+}
+
+// ParseVersion undoes Version.
+func ParseVersion(version string) Pin {
+	_, rest, _ := strings.Cut(version, "\n")
+	etag, modified, _ := strings.Cut(rest, "\n")
+	return Pin{ETag: etag, Modified: modified}
+}
+
+// demand asks the server to refuse any other version.
+func (p Pin) demand(header http.Header) {
+	switch {
+	case p.strong() && p.ETag[0] == '"': // without quotes it is malformed, and might never match
+		header["If-Match"] = []string{p.ETag}
+	case p.Modified != "":
+		header["If-Unmodified-Since"] = []string{p.Modified}
+	}
+}
+
+// contradicted reports whether a response is of another version. Some servers ignore conditions.
+func (p Pin) contradicted(header http.Header) bool {
+	differ := func(pinned, sent string) bool {
+		return pinned != "" && sent != "" && strings.Trim(pinned, `"`) != strings.Trim(sent, `"`)
+	}
+	return differ(p.ETag, header.Get("Etag")) || differ(p.Modified, header.Get("Last-Modified"))
+}

@@ -1,0 +1,166 @@
+package s3
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/credentials"
+	sdk "github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/smithy-go/logging"
+
+	"github.com/winnow/winnow/internal/fault"
+	"github.com/winnow/winnow/internal/remote"
+	"github.com/winnow/winnow/storage"
+)
+
+// defaultRegion is asked first when none is configured. It names the right one.
+const defaultRegion = "us-east-1"
+
+var optionNames = []string{
+	"endpoint", "region", "access_key_id", "secret_access_key", "session_token", "profile",
+	"anonymous", "path_style", "virtual_hosted_style_request", "allow_http",
+}
+
+// spellings are the names that boto3, fsspec, pyarrow and object_store use, after any aws_.
+var spellings = map[string]string{
+	"endpoint_url": "endpoint", "endpoint_url_s3": "endpoint", "endpoint_override": "endpoint",
+	"region_name": "region", "default_region": "region",
+	"key": "access_key_id", "access_key": "access_key_id",
+	"secret": "secret_access_key", "secret_key": "secret_access_key",
+	"token": "session_token", "profile_name": "profile",
+	"anon": "anonymous", "skip_signature": "anonymous", "no_sign_request": "anonymous",
+	"force_path_style": "path_style", "use_path_style": "path_style",
+	"force_virtual_addressing": "virtual_hosted_style_request",
+}
+
+func optionName(key string) string {
+	key = strings.TrimPrefix(strings.ReplaceAll(key, "-", "_"), "aws_")
+	return cmp.Or(spellings[key], key)
+}
+
+var stores remote.Pool[storage.Store]
+
+func connect(ctx context.Context, given storage.Options) (storage.Store, error) {
+	opts, err := remote.ParseOptions(given, "s3", optionNames, optionName)
+	if err != nil {
+		return nil, err
+	}
+	return stores.Get(opts.Digest(surroundings()...), func() (storage.Store, error) { return newStore(ctx, opts) })
+}
+
+// surroundings lists what the SDK configures itself from, so that renewed credentials are noticed.
+func surroundings() []string {
+	var facts []string
+	for _, variable := range os.Environ() {
+		if strings.HasPrefix(variable, "AWS_") {
+			facts = append(facts, variable)
+		}
+	}
+	slices.Sort(facts)
+	for _, path := range []string{
+		cmp.Or(os.Getenv("AWS_CONFIG_FILE"), config.DefaultSharedConfigFilename()),
+		cmp.Or(os.Getenv("AWS_SHARED_CREDENTIALS_FILE"), config.DefaultSharedCredentialsFilename()),
+	} {
+		if info, err := os.Stat(path); err == nil {
+			facts = append(facts, fmt.Sprint(path, info.Size(), info.ModTime().UnixNano()))
+		}
+	}
+	return facts
+}
+
+func newStore(ctx context.Context, opts remote.Options) (storage.Store, error) {
+	limits, err := opts.Limits()
+	if err != nil {
+		return nil, err
+	}
+	anonymous, err := opts.Bool("anonymous", false)
+	if err != nil {
+		return nil, err
+	}
+	cfg, err := loadConfig(ctx, opts, anonymous)
+	if err != nil {
+		return nil, err
+	}
+	s := &store{
+		region: cmp.Or(cfg.Region, defaultRegion),
+		signer: v4.NewSigner(func(o *v4.SignerOptions) { o.DisableURIPathEscaping = true }),
+	}
+	if !anonymous {
+		s.credentials = cfg.Credentials
+	}
+	if s.addressing, err = addressingOf(cfg, opts); err != nil {
+		return nil, err
+	}
+	s.scope = aws.ToString(s.addressing.Endpoint)
+	link := remote.Config{Limits: limits, Verbatim: true}
+	if client, ok := cfg.HTTPClient.(*awshttp.BuildableClient); ok {
+		link.TLS = client.GetTransport().TLSClientConfig // has AWS_CA_BUNDLE
+	}
+	s.client = remote.NewClient(link)
+	return s, nil
+}
+
+func loadConfig(ctx context.Context, opts remote.Options, anonymous bool) (aws.Config, error) {
+	load := []func(*config.LoadOptions) error{
+		config.WithRegion(opts["region"]),
+		config.WithSharedConfigProfile(opts["profile"]),
+		config.WithLogger(logging.Nop{}),
+	}
+	id, secret, token := opts["access_key_id"], opts["secret_access_key"], opts["session_token"]
+	switch {
+	case id+secret+token != "" && (id == "" || secret == ""):
+		return aws.Config{}, fault.New(fault.ErrInvalid, "storage options access_key_id and secret_access_key must both be given")
+	case anonymous:
+		load = append(load, config.WithCredentialsProvider(aws.AnonymousCredentials{}))
+	case id != "":
+		load = append(load, config.WithCredentialsProvider(credentials.NewStaticCredentialsProvider(id, secret, token)))
+	}
+	cfg, err := config.LoadDefaultConfig(ctx, load...)
+	if err != nil {
+		return cfg, fault.New(fault.ErrInvalid, "AWS configuration: %s", remote.Scrub(err.Error(), secret, token))
+	}
+	return cfg, nil
+}
+
+// addressingOf returns all that decides a bucket's URL, but for its name and region.
+func addressingOf(cfg aws.Config, opts remote.Options) (params sdk.EndpointParameters, err error) {
+	resolved := sdk.NewFromConfig(cfg).Options() // applies AWS_ENDPOINT_URL_S3 and a profile's services section
+	endpoint := cmp.Or(opts["endpoint"], aws.ToString(resolved.BaseEndpoint))
+	if endpoint == "" {
+		params.UseFIPS = new(resolved.EndpointOptions.UseFIPSEndpoint == aws.FIPSEndpointStateEnabled)
+		params.UseDualStack = new(resolved.EndpointOptions.UseDualStackEndpoint == aws.DualStackEndpointStateEnabled)
+	} else {
+		if !strings.Contains(endpoint, "://") {
+			endpoint = "https://" + endpoint
+		}
+		address, err := url.Parse(endpoint)
+		if err != nil || address.Host == "" || address.User != nil || address.RawQuery != "" ||
+			address.Scheme != "http" && address.Scheme != "https" {
+			return params, fault.New(fault.ErrInvalid, "the S3 endpoint must be an http:// or https:// URL without a user or a query")
+		}
+		allowed, err := opts.Bool("allow_http", true)
+		if err != nil {
+			return params, err
+		}
+		if !allowed && address.Scheme == "http" {
+			return params, remote.Invalid("allow_http", "true for an http:// endpoint")
+		}
+		params.Endpoint = new(strings.TrimRight(address.String(), "/"))
+	}
+	virtual, err := opts.Bool("virtual_hosted_style_request", endpoint == "")
+	if err != nil {
+		return params, err
+	}
+	pathStyle, err := opts.Bool("path_style", !virtual)
+	params.ForcePathStyle = &pathStyle
+	return params, err
+}
