@@ -31,7 +31,7 @@ func dictionaryOf(t arrow.DataType) arrow.DataType {
 
 func fromJSON(t *testing.T, kind arrow.DataType, text string) arrow.Array {
 	t.Helper()
-	a, _, err := array.FromJSON(memory.DefaultAllocator, kind, strings.NewReader(text), array.WithUseNumber())
+	a, _, err := array.FromJSON(memory.DefaultAllocator, kind, strings.NewReader(text))
 	if err != nil {
 		t.Fatalf("%s %s: %v", kind, text, err)
 	}

@@ -24,7 +24,7 @@ func (wipingAllocator) Free(b []byte) { clear(b) }
 
 // decode copies one JSON value of an Arrow type into a field of type t.
 func decode(tb testing.TB, t reflect.Type, from arrow.DataType, json string) (any, error) {
-	values, _, err := array.FromJSON(wipingAllocator{memory.NewGoAllocator()}, from, strings.NewReader("[null,"+json+"]"), array.WithUseNumber())
+	values, _, err := array.FromJSON(wipingAllocator{memory.NewGoAllocator()}, from, strings.NewReader("[null,"+json+"]"))
 	if err != nil {
 		tb.Fatal(err)
 	}
