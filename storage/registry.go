@@ -69,7 +69,7 @@ func Redact(path string) string {
 	}
 	if at := strings.LastIndexByte(host, '@'); at >= 0 {
 		rest = rest[at+1:]
-	} else if _, after, found := strings.Cut(rest, "@"); found && hasPassword(host) {
+	} else if _, after, found := strings.Cut(rest, "@"); found && (hasPassword(host) || keyed && strings.Contains(host, ":")) {
 		rest = after // a password with a slash in it, as AWS's secret keys have
 	}
 	if query := strings.IndexAny(rest, "?#"); query >= 0 && !keyed {

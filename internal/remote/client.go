@@ -37,6 +37,7 @@ type Refusal struct {
 	Code   string // the server's own name for the cause, if any
 	Detail string
 	Retry  bool
+	Moved  bool          // the Target has learned a better address, which is tried at once
 	wait   time.Duration // what Retry-After asked for
 }
 

@@ -113,6 +113,9 @@ func backoff(failures int) time.Duration {
 func (c *Client) retry(ctx context.Context, try func() error) error {
 	for failures := 0; ; failures++ {
 		err := try()
+		if refusal, ok := errors.AsType[*Refusal](err); ok && refusal.Moved {
+			err = try()
+		}
 		if err == nil {
 			return nil
 		}

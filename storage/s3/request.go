@@ -119,7 +119,7 @@ func (t *target) Explain(refusal *remote.Refusal, header http.Header, body []byt
 	}
 	if moved, err := t.store.resolve(context.Background(), t.bucket, region); err == nil {
 		t.store.homes.Store(t.bucket, moved)
-		refusal.Retry = true
+		refusal.Moved = true
 	}
 }
 
