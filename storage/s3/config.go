@@ -8,12 +8,16 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/credentials"
+	"github.com/aws/aws-sdk-go-v2/credentials/ec2rolecreds"
+	"github.com/aws/aws-sdk-go-v2/feature/ec2/imds"
 	sdk "github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/smithy-go/logging"
 
@@ -100,7 +104,7 @@ func newStore(ctx context.Context, opts remote.Options) (storage.Store, error) {
 	if s.addressing, err = addressingOf(cfg, opts); err != nil {
 		return nil, err
 	}
-	s.scope = aws.ToString(s.addressing.Endpoint)
+	s.scope = cmp.Or(aws.ToString(s.addressing.Endpoint), s.region)
 	link := remote.Config{Limits: limits, Verbatim: true}
 	if client, ok := cfg.HTTPClient.(*awshttp.BuildableClient); ok {
 		link.TLS = client.GetTransport().TLSClientConfig // has AWS_CA_BUNDLE
@@ -110,10 +114,12 @@ func newStore(ctx context.Context, opts remote.Options) (storage.Store, error) {
 }
 
 func loadConfig(ctx context.Context, opts remote.Options, anonymous bool) (aws.Config, error) {
+	var role instanceRole
 	load := []func(*config.LoadOptions) error{
 		config.WithRegion(opts["region"]),
 		config.WithSharedConfigProfile(opts["profile"]),
 		config.WithLogger(logging.Nop{}),
+		config.WithEC2RoleCredentialOptions(func(o *ec2rolecreds.Options) { o.Client = &role }),
 	}
 	id, secret, token := opts["access_key_id"], opts["secret_access_key"], opts["session_token"]
 	switch {
@@ -128,8 +134,16 @@ func loadConfig(ctx context.Context, opts remote.Options, anonymous bool) (aws.C
 	if err != nil {
 		return cfg, fault.New(fault.ErrInvalid, "AWS configuration: %s", remote.Scrub(err.Error(), secret, token))
 	}
+	role.Client = imds.NewFromConfig(cfg, func(o *imds.Options) {
+		o.Retryer = retry.AddWithMaxBackoffDelay(retry.NewStandard(), 50*time.Millisecond)
+		o.DisableDefaultMaxBackoff = true
+	})
 	return cfg, nil
 }
+
+// instanceRole stands for a metadata client that is made once the configuration is loaded.
+// The SDK's own waits a second between attempts, which a user without credentials would sit through.
+type instanceRole struct{ *imds.Client }
 
 // addressingOf returns all that decides a bucket's URL, but for its name and region.
 func addressingOf(cfg aws.Config, opts remote.Options) (params sdk.EndpointParameters, err error) {

@@ -35,7 +35,7 @@ type store struct {
 	signer      *v4.Signer
 	addressing  sdk.EndpointParameters
 	region      string   // where a bucket is first looked for
-	scope       string   // the custom endpoint, if any
+	scope       string   // the custom endpoint, or else the region, which tells AWS's partitions apart
 	homes       sync.Map // from a bucket's name to its *home
 }
 
