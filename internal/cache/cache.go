@@ -50,6 +50,8 @@ const (
 	Dictionary
 	Page
 	Condition
+	// Seen marks a remote path whose footer has been fetched.
+	Seen
 )
 
 // Key names an entry.

@@ -2,6 +2,7 @@ package memory
 
 import (
 	"sync/atomic"
+	"unsafe"
 
 	arrowmemory "github.com/apache/arrow-go/v18/arrow/memory"
 
@@ -55,6 +56,15 @@ func (b *Budget) Put(buf []byte) {
 	if buf != nil {
 		b.Free(Pool{}, buf[:len(buf)+Slack])
 	}
+}
+
+// PutView is Put for a buffer that was cast to another type and back, which lost its capacity.
+func (b *Budget) PutView(buf []byte) {
+	capacity := len(buf) + Slack
+	if capacity <= largest {
+		_, capacity = classOf(capacity)
+	}
+	b.Put(unsafe.Slice(unsafe.SliceData(buf), capacity)[:len(buf)])
 }
 
 // Allocate charges n bytes and takes them from an allocator.

@@ -28,6 +28,9 @@ const (
 type Chunk struct {
 	Codec  codec.Codec
 	Coding Coding
+	// CodedPages is how many data pages of a PartlyCoded chunk use the dictionary.
+	// Writers put them first, so it tells which pages are worth fetching it for.
+	CodedPages int64
 	// Values counts levels, so nulls too.
 	Values           int64
 	Pages            Extent
@@ -141,7 +144,7 @@ func (c *Chunk) decodeMetadata(r *thrift.Reader) {
 		case thrift.Struct | 12:
 			c.statistics.decode(r)
 		case thrift.List | 13:
-			used = decodeDataEncodings(r)
+			used = c.decodeDataEncodings(r)
 		case thrift.Int | 14:
 			c.Bloom.Offset = r.Int()
 		case thrift.Int | 15:
@@ -164,21 +167,26 @@ const (
 func (s *encodingSet) add(e int64) { *s |= 1 << min(uint64(e), 31) }
 
 // decodeDataEncodings reads encoding_stats, and keeps what the data pages use.
-func decodeDataEncodings(r *thrift.Reader) (used encodingSet) {
+func (c *Chunk) decodeDataEncodings(r *thrift.Reader) (used encodingSet) {
 	for range r.List(thrift.Struct) {
-		pageType, enc := int64(-1), int64(-1)
+		pageType, enc, pages := int64(-1), int64(-1), int64(0)
 		for field := (thrift.Field{}); r.Next(&field); {
 			switch field.Tag {
 			case thrift.Int | 1:
 				pageType = r.Int()
 			case thrift.Int | 2:
 				enc = r.Int()
+			case thrift.Int | 3:
+				pages = r.Int()
 			default:
 				r.Skip(field)
 			}
 		}
 		if PageType(pageType) != DictionaryPage && PageType(pageType) != IndexPage {
 			used.add(enc)
+			if encoding.Encoding(enc).IsDictionary() {
+				c.CodedPages += pages
+			}
 		}
 	}
 	return used

@@ -164,7 +164,7 @@ func (f *Footer) summarize(group int, leaf *Leaf) Summary {
 		trusted = false
 	}
 	s := stats.summary(leaf, f.Writer, values, trusted)
-	if f.Writer.dropsNaNPages && leaf.Domain.Float() {
+	if f.Writer.DropsNaNPages && leaf.Domain.Float() {
 		if s.Has(HasMin | HasMax) {
 			s.Facts |= Unconfirmed
 		}

@@ -9,6 +9,8 @@ import (
 type Writer struct {
 	// CompressesEveryV2Page: is_compressed is false on pages that are (ARROW-10353).
 	CompressesEveryV2Page bool
+	// DropsNaNPages: a chunk's bounds leave out each page that holds a NaN.
+	DropsNaNPages bool
 
 	badBinaryBounds     bool // PARQUET-251
 	shortChunks         bool // PARQUET-816: sizes omit the dictionary page's header
@@ -17,7 +19,6 @@ type Writer struct {
 	highNullCounts      bool // only a count of 0 is true
 	badDecimalBounds    bool // byte-backed decimals were compared byte by byte
 	badDictionaryBounds bool // dictionary chunks are bounded in category order
-	dropsNaNPages       bool // a chunk's bounds leave out each page that holds a NaN
 }
 
 func parseWriter(createdBy string) Writer {
@@ -47,7 +48,7 @@ func parseWriter(createdBy string) Writer {
 		w.badDecimalBounds = before(20, 0, 0)
 	case "polars":
 		w.highNullCounts = true
-		w.dropsNaNPages = true
+		w.DropsNaNPages = true
 	case "fastparquet-python", "fastparquet":
 		w.badDictionaryBounds = true
 	}

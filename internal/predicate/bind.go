@@ -3,6 +3,7 @@ package predicate
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -36,9 +37,19 @@ func (f *Filter) Add(e filter.Expr) {
 	}
 }
 
+// Finder resolves names. It gives the same pointer for the same column.
+type Finder interface {
+	Find(path []string) (*schema.Field, error)
+}
+
+// ErrOutOfSight is what a Finder returns for a column that exists, and of which
+// it knows nothing. Conditions on it are taken to hold, so what is bound then
+// passes every row that the filter does, and perhaps more.
+var ErrOutOfSight = errors.New("the column is out of sight")
+
 // Bind resolves names and gives literals their columns' types.
 // Conjuncts that hold for any row are left out.
-func (f *Filter) Bind(s *schema.Schema) ([]Conjunct, error) {
+func (f *Filter) Bind(s Finder) ([]Conjunct, error) {
 	b := binder{f, s}
 	var terms []*Node
 	var sources []int
@@ -70,7 +81,7 @@ func (f *Filter) Bind(s *schema.Schema) ([]Conjunct, error) {
 
 type binder struct {
 	*Filter
-	schema *schema.Schema
+	schema Finder
 }
 
 func (b *binder) fail(pos filter.Pos, format string, args ...any) error {
@@ -79,6 +90,14 @@ func (b *binder) fail(pos filter.Pos, format string, args ...any) error {
 
 // bind returns the condition "e is true", or with negate "e is false".
 func (b *binder) bind(e filter.Expr, negate bool, depth int) (*Node, error) {
+	node, err := b.bindKind(e, negate, depth)
+	if errors.Is(err, ErrOutOfSight) {
+		return always, nil
+	}
+	return node, err
+}
+
+func (b *binder) bindKind(e filter.Expr, negate bool, depth int) (*Node, error) {
 	// Each level of parentheses that the parser allows can hold an OR, an AND and two NOTs.
 	if depth > 4*b.MaxDepth {
 		return nil, fault.New(fault.ErrLimit, "the filter is deeper than the limit of %d levels; raise it with --max-filter-depth", b.MaxDepth)
@@ -128,11 +147,15 @@ func (b *binder) junction(exprs []filter.Expr, all, negate bool, depth int) (*No
 // column resolves a name. asValue says that it stands where a value might have been meant.
 func (b *binder) column(c filter.Column, asValue bool) (*schema.Field, error) {
 	field, err := b.schema.Find(c.Path)
-	if unknown, ok := errors.AsType[*schema.UnknownError](err); ok && asValue {
-		return nil, b.fail(c.Pos, "%v; for text, use single quotes: '%s'", err, unknown.Name)
-	}
-	if err != nil {
-		return nil, b.fail(c.Pos, "%v", err)
+	misnamed, ok := errors.AsType[*schema.NameError](err)
+	switch {
+	case ok && asValue:
+		message := fmt.Sprintf("unknown column %v; for text, use single quotes: '%s'", c, strings.Join(c.Path, "."))
+		return nil, &filter.Error{Text: b.Text, Pos: c.Pos, Message: message, Err: misnamed}
+	case ok:
+		return nil, &filter.Error{Text: b.Text, Pos: c.Pos, Err: misnamed}
+	case err != nil:
+		return nil, err
 	}
 	return field, field.Refusal
 }
@@ -216,6 +239,9 @@ func (b *binder) listContains(e filter.ListContains, negate bool) (*Node, error)
 	list, err := b.column(e.Column, false)
 	if err != nil {
 		return nil, err
+	}
+	if list.Arrow.Type.ID() == arrow.NULL {
+		return never, nil
 	}
 	if list.Shape != schema.List || list.Children[0].Shape != schema.Primitive {
 		return nil, b.fail(e.Column.Pos, "column %v is %v, and list_contains needs a list of plain values", e.Column, list.Arrow.Type)

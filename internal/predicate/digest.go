@@ -43,6 +43,9 @@ func (d *digester) text(s string) {
 func (d *digester) field(f *schema.Field) {
 	d.number(f.Leaf.Index)
 	d.number(int(f.Def))
+	if f.Virtual() { // its index depends on the table that the file is read in
+		d.text(f.Arrow.Name + f.Arrow.Type.String())
+	}
 }
 
 func (d *digester) node(n *Node) {

@@ -67,19 +67,6 @@ func typeName(f *schema.Field) string {
 	return f.Arrow.Type.String()
 }
 
-func pow10(n int) *big.Int { return new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(n)), nil) }
-
-// unitOf returns what one step of a leaf's keys is worth: in seconds, if it is a time.
-func unitOf(leaf *parquet.Leaf) *big.Rat {
-	switch {
-	case leaf.Type.Kind == parquet.Date:
-		return big.NewRat(86400, 1)
-	case leaf.Domain == parquet.Int96:
-		return big.NewRat(1, 1e9)
-	}
-	return new(big.Rat).SetFrac(big.NewInt(1), pow10(leaf.Type.Scale))
-}
-
 // place is where a literal falls among the keys of a column: at or just under
 // the key given, or beyond them all. It is never wrapped or rounded to fit.
 type place struct {
@@ -147,7 +134,7 @@ func locate(leaf *parquet.Leaf, class class, value any) (p place, err error) {
 	case class != of:
 		return p, errMismatch
 	}
-	return placeSteps(leaf, amount.Quo(amount, unitOf(leaf))), nil
+	return placeSteps(leaf, amount.Quo(amount, leaf.Unit())), nil
 }
 
 // placeSteps places a value that is counted in the leaf's own unit.
@@ -212,9 +199,9 @@ func amountOf(value any) (*big.Rat, class) {
 		return amount.SetInt64(v), numberClass
 	case filter.Decimal:
 		if v.Scale < 0 {
-			return amount.SetInt(new(big.Int).Mul(v.Unscaled, pow10(-v.Scale))), numberClass
+			return amount.SetInt(new(big.Int).Mul(v.Unscaled, parquet.Pow10(-v.Scale))), numberClass
 		}
-		return amount.SetFrac(v.Unscaled, pow10(v.Scale)), numberClass
+		return amount.SetFrac(v.Unscaled, parquet.Pow10(v.Scale)), numberClass
 	case float64:
 		if v == math.Trunc(v) && !math.IsInf(v, 0) {
 			return amount.SetFloat64(v), numberClass

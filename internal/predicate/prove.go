@@ -119,3 +119,9 @@ func (t *Test) ListsValues() bool {
 	}
 	return false
 }
+
+// IsPattern reports whether the test is LIKE, contains or a regular expression.
+func (t *Test) IsPattern() bool {
+	_, ok := t.values.(*patternSet)
+	return ok
+}

@@ -3,37 +3,51 @@ package schema
 import (
 	"fmt"
 	"strings"
+
+	"github.com/winnow/winnow/internal/fault"
 )
 
 // Find returns the field at path, which leads through structs. A name matches
 // in any letter case when none matches exactly and only one fits.
-func (s *Schema) Find(path []string) (*Field, error) {
-	fields := s.Fields
-	var found *Field
-	for i, name := range path {
-		if found != nil && found.Shape != Struct {
-			return nil, fmt.Errorf("column %q is %v, not a struct, so it has no field %q", strings.Join(path[:i], "."), found.Arrow.Type, name)
+// It returns each field on the way there.
+func (s *Schema) Find(path []string) ([]*Field, error) {
+	if len(path) == 0 {
+		return nil, &NameError{message: "a column needs a name"}
+	}
+	trail := make([]*Field, len(path))
+	for i, fields := 0, s.Fields; i < len(path); i++ {
+		if i > 0 && trail[i-1].Shape != Struct {
+			return nil, &NameError{message: fmt.Sprintf("column %q is %v, not a struct, so it has no field %q", strings.Join(path[:i], "."), trail[i-1].Arrow.Type, path[i])}
 		}
-		matches := named(fields, name)
+		matches := named(fields, path[i])
+		if i == 0 && (len(matches) == 0 || matches[0].Arrow.Name != path[0]) {
+			if hidden := named(hiddenFields, path[0]); len(hidden) > 0 && (len(matches) == 0 || hidden[0].Arrow.Name == path[0]) {
+				matches = hidden
+			}
+		}
 		switch len(matches) {
 		case 0:
-			return nil, &UnknownError{Name: strings.Join(path[:i+1], "."), Hint: hint(fields, path, i)}
+			return nil, &NameError{true, fmt.Sprintf("unknown column %q; %s", strings.Join(path[:i+1], "."), hint(fields, path, i))}
 		case 1:
-			found, fields = matches[0], matches[0].Children
+			trail[i], fields = matches[0], matches[0].Children
 		default:
-			return nil, fmt.Errorf("column %q is ambiguous: it fits %q and %q", name, matches[0].Arrow.Name, matches[1].Arrow.Name)
+			return nil, &NameError{message: fmt.Sprintf("column %q is ambiguous: it fits %q and %q", path[i], matches[0].Arrow.Name, matches[1].Arrow.Name)}
 		}
 	}
-	if found == nil {
-		return nil, &UnknownError{Hint: "a column needs a name"}
-	}
-	return found, nil
+	return trail, nil
 }
 
-// UnknownError reports a name that no column has.
-type UnknownError struct{ Name, Hint string }
+// NameError reports a name that does not lead to one column.
+type NameError struct {
+	// Absent: no column has the name, so files that were not looked at might.
+	Absent  bool
+	message string
+}
 
-func (e *UnknownError) Error() string { return fmt.Sprintf("unknown column %q; %s", e.Name, e.Hint) }
+func (e *NameError) Error() string { return e.message }
+
+// Is reports whether target is fault.ErrInvalid.
+func (e *NameError) Is(target error) bool { return target == fault.ErrInvalid }
 
 func named(fields []*Field, name string) (matches []*Field) {
 	for _, same := range []func(a, b string) bool{func(a, b string) bool { return a == b }, strings.EqualFold} {

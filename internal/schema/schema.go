@@ -20,6 +20,8 @@ const (
 	Primitive Shape = iota
 	Struct
 	List
+	// Absent is a table's field that one file lacks. It is all null, and has no Leaf.
+	Absent
 )
 
 // Field is an Arrow field, with the levels at which it exists.
@@ -35,15 +37,22 @@ type Field struct {
 	Leaf *parquet.Leaf
 	// Refusal is why the field cannot be read, or nil. Other fields still can.
 	Refusal error
+	// Origin is, in a table of several files, the one that gave the field its type.
+	Origin string
+	// Stored is the file's own type, where Arrow has the table's.
+	Stored arrow.DataType
+	// Narrowed: the table allows no null here, and this file might have one.
+	Narrowed bool
 }
 
-// Leaves appends the leaves beneath f, in order.
+// Leaves appends, in order and once each, the leaves that reading f takes.
 func (f *Field) Leaves(dst []*parquet.Leaf) []*parquet.Leaf {
-	if f.Shape == Primitive {
-		return append(dst, f.Leaf)
-	}
+	first := len(dst)
 	for _, child := range f.Children {
 		dst = child.Leaves(dst)
+	}
+	if f.Leaf != nil && !slices.Contains(dst[first:], f.Leaf) {
+		dst = append(dst, f.Leaf)
 	}
 	return dst
 }
@@ -57,9 +66,9 @@ type Options struct {
 	MaxDepth       int
 }
 
-// Schema is a file's schema in both forms. It never changes once built.
+// Schema is a file's schema in both forms, or a table's. It never changes once built.
 type Schema struct {
-	Parquet *parquet.Schema
+	Parquet *parquet.Schema // nil for a table of several files
 	Arrow   *arrow.Schema
 	Fields  []*Field
 }

@@ -1,0 +1,130 @@
+package winnow
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"log/slog"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/winnow/winnow/internal/fault"
+	"github.com/winnow/winnow/internal/kernel"
+	"github.com/winnow/winnow/internal/metrics"
+	"github.com/winnow/winnow/internal/plan"
+	"github.com/winnow/winnow/internal/schema"
+	"github.com/winnow/winnow/internal/source"
+	"github.com/winnow/winnow/internal/table"
+	"github.com/winnow/winnow/internal/table/files"
+	"github.com/winnow/winnow/storage"
+)
+
+// Dataset is some Parquet files, read as one table. It is safe for concurrent
+// scans. It holds no file open, and needs no closing.
+type Dataset struct {
+	engine   *Engine
+	table    table.Table
+	opts     Options
+	disabled plan.Stages
+	schemas  *source.SchemaOptions
+	// opening counts the work of Open, until the first scan takes it over.
+	opening metrics.Counters
+}
+
+// Open is [Engine.Open] with the default engine and options.
+func Open(ctx context.Context, sources ...string) (*Dataset, error) {
+	return DefaultEngine().Open(ctx, Options{}, sources...)
+}
+
+// Open checks that the sources exist and reads their schema. A source is a
+// file, a folder, a glob, or a URL of one of those. For s3://, also import
+// package storage/s3.
+func (e *Engine) Open(ctx context.Context, opts Options, sources ...string) (*Dataset, error) {
+	if len(sources) == 0 || slices.Contains(sources, "") {
+		return nil, fault.New(fault.ErrInvalid, "a source is needed: a file, a folder, a glob or a URL")
+	}
+	return e.open(ctx, opts, func(tableOpts files.Options) (table.Table, error) {
+		return files.Connect(ctx, sources, opts.Storage, tableOpts)
+	})
+}
+
+// OpenReader opens the Parquet file of size bytes that r holds. name stands for
+// it in errors. r must allow concurrent reads, and its contents must not change.
+func (e *Engine) OpenReader(ctx context.Context, opts Options, name string, r io.ReaderAt, size int64) (*Dataset, error) {
+	if r == nil || size < 0 {
+		return nil, fault.New(fault.ErrInvalid, "a reader and its size are needed")
+	}
+	return e.open(ctx, opts, func(tableOpts files.Options) (table.Table, error) {
+		return files.New([]files.Source{{Store: storage.FromReader(r, size), Path: name}}, tableOpts), nil
+	})
+}
+
+func (e *Engine) open(ctx context.Context, opts Options, connect func(files.Options) (table.Table, error)) (*Dataset, error) {
+	disabled, err := plan.ParseStages(opts.Disable)
+	if err = cmp.Or(err, opts.check()); err != nil {
+		return nil, err
+	}
+	opts.Limits = opts.Limits.withDefaults()
+	d := &Dataset{engine: e, opts: opts, disabled: disabled}
+	d.schemas = source.NewSchemaOptions(schema.Options{
+		Int96Unit: opts.Int96Unit, ReadDictionary: slices.Clone(opts.ReadDictionary), MaxDepth: opts.Limits.SchemaDepth,
+	})
+	if d.table, err = connect(files.Options{Union: opts.UnionSchema, MaxStaleness: opts.MaxStaleness}); err != nil {
+		return nil, err
+	}
+	if err := d.inspect(ctx, &d.opening, func(table.Snapshot) error { return nil }); err != nil {
+		return nil, err
+	}
+	return d, nil
+}
+
+func (d *Dataset) newEnv(ctx context.Context, counters *metrics.Counters, warn func(string)) *table.Env {
+	if warn == nil {
+		warn = func(message string) { slog.WarnContext(ctx, "winnow: "+message) }
+	}
+	limits := d.opts.Limits
+	return &table.Env{
+		Env: source.Env{
+			Ctx: ctx, Cache: d.engine.cache, Budget: d.engine.budget, Metrics: counters,
+			Kernels: kernel.New(!d.disabled.Has(plan.SIMD)),
+			Limits:  source.Limits{FooterSize: limits.FooterSize, PageSize: limits.PageSize, ListLength: limits.ListLength},
+		},
+		SchemaOptions: d.schemas, Disabled: d.disabled, Threads: d.engine.workers.Threads,
+		SkipUnreadable: d.opts.SkipUnreadable, OnWarning: warn,
+	}
+}
+
+// inspect looks at the dataset without scanning it. Warnings are left to scans.
+func (d *Dataset) inspect(ctx context.Context, counters *metrics.Counters, look func(table.Snapshot) error) error {
+	return fault.Guard(func() error {
+		snapshot, err := d.table.Snapshot(d.newEnv(ctx, counters, func(string) {}), nil)
+		if err != nil {
+			return err
+		}
+		return cmp.Or(look(snapshot), snapshot.Close())
+	})
+}
+
+// Schema returns the dataset's columns as they are now, with the types that
+// pyarrow gives them. An extension type, such as a UUID, is its storage type
+// with ARROW:extension:name in the field's metadata.
+func (d *Dataset) Schema(ctx context.Context) (s *arrow.Schema, err error) {
+	err = d.inspect(ctx, new(metrics.Counters), func(snapshot table.Snapshot) error {
+		s = snapshot.Schema().Arrow
+		return nil
+	})
+	return s, err
+}
+
+// Files returns the paths of the dataset's files as they are now, in scan order.
+func (d *Dataset) Files(ctx context.Context) (paths []string, err error) {
+	err = d.inspect(ctx, new(metrics.Counters), func(snapshot table.Snapshot) error {
+		all, err := snapshot.Files()
+		for _, f := range all {
+			paths = append(paths, storage.Redact(f.Object.Path))
+		}
+		return err
+	})
+	return paths, err
+}

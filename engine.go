@@ -1,0 +1,75 @@
+package winnow
+
+import (
+	"runtime"
+	"sync"
+
+	arrowmemory "github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/winnow/winnow/internal/cache"
+	"github.com/winnow/winnow/internal/memory"
+	"github.com/winnow/winnow/internal/scan"
+)
+
+// DefaultCacheSize is the size in bytes of an engine's cache, unless it is given one.
+const DefaultCacheSize = 256 << 20
+
+// Cache holds what scans remember: footers, dictionaries, bloom filters, page
+// indexes, the rows that filters passed, and pages that are read often. Entries
+// belong to one version of a file, so they are never stale.
+// It is safe for concurrent use, and engines may share one.
+type Cache struct{ entries *cache.Cache }
+
+// NewCache returns a cache of size bytes. One of 0 keeps nothing.
+func NewCache(size int64) *Cache { return &Cache{cache.New(max(size, 0))} }
+
+// Clear empties the cache.
+func (c *Cache) Clear() { c.entries.Clear() }
+
+// Resize changes the cache's size.
+func (c *Cache) Resize(size int64) { c.entries.Resize(max(size, 0)) }
+
+// EngineOptions configure an [Engine]. The zero value gives the defaults.
+type EngineOptions struct {
+	// Threads is how many cores a scan may use, its caller's included.
+	// The default is GOMAXPROCS.
+	Threads int
+	// MemoryLimit bounds the bytes that all scans together hold in pages and in
+	// batches not yet handed over. The cache is apart. The default is no limit,
+	// though a scan never runs far ahead of its consumer.
+	MemoryLimit int64
+	// Cache defaults to a new one of DefaultCacheSize.
+	Cache *Cache
+	// Allocator provides the memory of results, which need not come zeroed.
+	// The default recycles the Go memory of batches that have been released.
+	Allocator arrowmemory.Allocator
+}
+
+// Engine owns the cache, the workers and the memory budget that scans share.
+// It is safe for concurrent use, and needs no closing.
+type Engine struct {
+	cache     *cache.Cache
+	workers   *scan.Workers
+	budget    *memory.Budget
+	allocator arrowmemory.Allocator
+}
+
+// NewEngine returns an engine. Most programs need only the default one.
+func NewEngine(opts EngineOptions) *Engine {
+	if opts.Threads <= 0 {
+		opts.Threads = runtime.GOMAXPROCS(0)
+	}
+	if opts.Cache == nil {
+		opts.Cache = NewCache(DefaultCacheSize)
+	}
+	if opts.Allocator == nil {
+		opts.Allocator = memory.Pool{}
+	}
+	const mostThreads = 4096
+	return &Engine{opts.Cache.entries, scan.NewWorkers(min(opts.Threads, mostThreads)), memory.NewBudget(max(opts.MemoryLimit, 0)), opts.Allocator}
+}
+
+var defaultEngine = sync.OnceValue(func() *Engine { return NewEngine(EngineOptions{}) })
+
+// DefaultEngine returns the engine that [Open] uses.
+func DefaultEngine() *Engine { return defaultEngine() }

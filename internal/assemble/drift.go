@@ -1,0 +1,215 @@
+package assemble
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math"
+	"math/big"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	arrowmemory "github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/winnow/winnow/internal/column"
+	"github.com/winnow/winnow/internal/fault"
+	"github.com/winnow/winnow/internal/parquet"
+	"github.com/winnow/winnow/internal/schema"
+)
+
+// A file of a table may store a column in another type than the table's, or not
+// at all. Its values are converted exactly, or refused.
+
+func misfit(f *schema.Field, what string) error {
+	return fault.New(fault.ErrSchema,
+		"column %q has %s, which does not fit the table's type, %v; --schema union takes the types from all files", f.Arrow.Name, what, f.Arrow.Type)
+}
+
+// absent makes an array of nulls. All its buffers can be one run of zeros.
+func (a *assembler) absent(f *schema.Field, in scope) (arrow.ArrayData, error) {
+	if f.Narrowed && in.slots > in.orphans {
+		return nil, misfit(f, "no value")
+	}
+	const widestSlot = 32
+	zeros, err := a.batch.Sized(zeroBytes(f.Arrow.Type, in.slots) + widestSlot)
+	if err != nil {
+		return nil, err
+	}
+	clear(zeros.Bytes())
+	shared := zeros.Seal()
+	defer shared.Release()
+	return nullArray(f.Arrow.Type, in.slots, shared), nil
+}
+
+// childSlots returns how many slots each child of a null array has.
+func childSlots(t arrow.DataType, slots int) int {
+	switch t := t.(type) {
+	case *arrow.StructType:
+		return slots
+	case *arrow.FixedSizeListType:
+		return slots * int(t.Len())
+	}
+	return 0
+}
+
+func zeroBytes(t arrow.DataType, slots int) (most int) {
+	for _, spec := range t.Layout().Buffers {
+		most = max(most, slots*max(1, spec.ByteWidth))
+	}
+	if nested, ok := t.(arrow.NestedType); ok {
+		for _, child := range nested.Fields() {
+			most = max(most, zeroBytes(child.Type, childSlots(t, slots)))
+		}
+	}
+	return most
+}
+
+func nullArray(t arrow.DataType, slots int, zeros *arrowmemory.Buffer) arrow.ArrayData {
+	buffers := slices.Repeat([]*arrowmemory.Buffer{zeros}, len(t.Layout().Buffers))
+	if t.ID() == arrow.NULL {
+		buffers = []*arrowmemory.Buffer{nil}
+	}
+	var children []arrow.ArrayData
+	if nested, ok := t.(arrow.NestedType); ok {
+		for _, child := range nested.Fields() {
+			children = append(children, nullArray(child.Type, childSlots(t, slots), zeros))
+		}
+		defer release(children)
+	}
+	data := array.NewData(t, slots, buffers, children, slots, 0)
+	if dictionary, ok := t.(*arrow.DictionaryType); ok {
+		entries := nullArray(dictionary.ValueType, 0, zeros)
+		defer entries.Release()
+		data.SetDictionary(entries)
+	}
+	return data
+}
+
+// checkText refuses bytes that are not UTF-8 where the table, and not the file, says text.
+func checkText(f *schema.Field, v *column.Vector) error {
+	t := f.Arrow.Type
+	if dictionary, ok := t.(*arrow.DictionaryType); ok {
+		t, v = dictionary.ValueType, v.Dictionary
+	}
+	text, ok := t.(arrow.BinaryDataType)
+	if kind := v.Leaf.Type.Kind; !ok || !text.IsUtf8() || kind == parquet.String || kind == parquet.JSON {
+		return nil
+	}
+	for i, values := 0, v.View(); i < values.Len; i++ {
+		if !utf8.Valid(values.At(i)) {
+			return misfit(f, "bytes that are not UTF-8")
+		}
+	}
+	return nil
+}
+
+var integerDomains = map[arrow.Type]parquet.Domain{
+	arrow.INT8: parquet.Int8, arrow.INT16: parquet.Int16, arrow.INT32: parquet.Int32, arrow.INT64: parquet.Int64,
+	arrow.UINT8: parquet.Uint8, arrow.UINT16: parquet.Uint16, arrow.UINT32: parquet.Uint32, arrow.UINT64: parquet.Uint64,
+}
+
+var floatDomains = map[arrow.Type]parquet.Domain{
+	arrow.FLOAT16: parquet.Float16, arrow.FLOAT32: parquet.Float32, arrow.FLOAT64: parquet.Float64,
+}
+
+// drifted reports whether a leaf's values need more than a change of form to be of type t.
+func drifted(f *schema.Field) bool {
+	leaf := f.Leaf
+	switch t := f.Arrow.Type.(type) {
+	case arrow.DecimalType:
+		return leaf.Type.Kind != parquet.Decimal || leaf.Type.Scale != int(t.GetScale()) || leaf.Type.Precision > int(t.GetPrecision())
+	case arrow.TemporalWithUnit:
+		return leaf.Domain != parquet.Int96 && scaleOf(f) != 3*int(t.TimeUnit())
+	}
+	if d, ok := floatDomains[f.Arrow.Type.ID()]; ok {
+		return d != leaf.Domain
+	}
+	d, ok := integerDomains[f.Arrow.Type.ID()]
+	widensAsIs := leaf.Domain <= d && d <= parquet.Int64
+	return ok && (leaf.Type.Kind == parquet.Decimal || d != leaf.Domain && !widensAsIs)
+}
+
+// scaleOf returns the digits after the point in a field's stored values. Only
+// the file's Arrow type knows those of a duration.
+func scaleOf(f *schema.Field) int {
+	stored := f.Stored
+	if stored == nil {
+		stored = f.Arrow.Type
+	}
+	if d, ok := stored.(*arrow.DurationType); ok {
+		return 3 * int(d.Unit)
+	}
+	return f.Leaf.Type.Scale
+}
+
+// caster returns the conversion of one value of a drifted field.
+func caster(f *schema.Field) func(dst, src []byte) error {
+	numbers := &parquet.Numbers{Leaf: f.Leaf}
+	if d, ok := floatDomains[f.Arrow.Type.ID()]; ok {
+		return func(dst, src []byte) error {
+			x := numbers.Float(src)
+			key := d.KeyOfFloat(x)
+			if d.FloatOf(key) != x && !math.IsNaN(x) || !exactAsFloat(numbers, src, x) {
+				return misfit(f, fmt.Sprint("a value near ", x))
+			}
+			bits := uint64(max(key, -key))
+			if math.Signbit(x) {
+				bits |= 1 << (8*len(dst) - 1)
+			}
+			if math.IsNaN(x) { // the quiet one
+				bits = 1<<(8*len(dst)-1) - 1
+			}
+			var plain [8]byte
+			binary.LittleEndian.PutUint64(plain[:], bits)
+			copy(dst, plain[:])
+			return nil
+		}
+	}
+
+	scale, bits := 0, f.Arrow.Type.(arrow.FixedWidthDataType).BitWidth()
+	most := new(big.Int).Lsh(big.NewInt(1), uint(bits-1))
+	least := new(big.Int).Neg(most)
+	switch t := f.Arrow.Type.(type) {
+	case arrow.DecimalType:
+		scale, most = int(t.GetScale()), parquet.Pow10(int(t.GetPrecision()))
+		least.Sub(big.NewInt(1), most)
+	case arrow.TemporalWithUnit:
+		scale = 3 * int(t.TimeUnit())
+	default:
+		if arrow.IsUnsignedInteger(t.ID()) {
+			least, most = new(big.Int), most.Lsh(most, 1)
+		}
+	}
+	up, down := parquet.Pow10(max(0, scale-scaleOf(f))), parquet.Pow10(max(0, scaleOf(f)-scale))
+	wrap := new(big.Int).Lsh(big.NewInt(1), uint(bits))
+	var n, rest big.Int
+	var exact big.Rat
+	return func(dst, src []byte) error {
+		if !f.Leaf.Domain.Float() {
+			n.QuoRem(n.Mul(numbers.Steps(src), up), down, &rest)
+		} else if exact.SetFloat64(numbers.Float(src)) != nil {
+			n.QuoRem(n.Mul(exact.Num(), up), exact.Denom(), &rest)
+		} else {
+			rest.SetInt64(1)
+		}
+		if rest.Sign() != 0 || n.Cmp(least) < 0 || n.Cmp(most) >= 0 {
+			return misfit(f, fmt.Sprint("the value ", numbers.Float(src)))
+		}
+		if n.Sign() < 0 {
+			n.Add(&n, wrap)
+		}
+		slices.Reverse(n.FillBytes(dst))
+		return nil
+	}
+}
+
+// exactAsFloat reports whether x is an integer's very value. A decimal is
+// taken to mean the nearest float.
+func exactAsFloat(numbers *parquet.Numbers, src []byte, x float64) bool {
+	if numbers.Leaf.Domain.Float() || numbers.Leaf.Type.Scale > 0 || math.Abs(x) < 1<<53 {
+		return true
+	}
+	_, accuracy := numbers.Steps(src).Float64()
+	return accuracy == big.Exact
+}

@@ -1,0 +1,290 @@
+package column
+
+import (
+	"sync"
+
+	"github.com/winnow/winnow/internal/encoding"
+	"github.com/winnow/winnow/internal/fault"
+	"github.com/winnow/winnow/internal/kernel"
+	"github.com/winnow/winnow/internal/parquet"
+	"github.com/winnow/winnow/internal/selection"
+)
+
+// Rows is a window on a row group, with the rows in it that are selected.
+type Rows struct {
+	Base int64
+	Len  int
+	Bits selection.Bitmap
+}
+
+// blockRows is how many rows are worked on at once: few enough for the CPU's cache.
+const blockRows = 4096
+
+// scratch is the working memory of one call.
+type scratch struct {
+	picked, valid, values, hits, spare [blockRows / 64]uint64
+
+	index, codes [blockRows + 64]uint32
+	levels       [blockRows]uint8
+}
+
+var (
+	scratches = sync.Pool{New: func() any { return new(scratch) }}
+	// Decoders keep their scratch memory from one cursor to the next.
+	decoderSets = sync.Pool{New: func() any { return new(encoding.Decoders) }}
+)
+
+// Cursor is one pass over a chunk. Each call must ask for later rows than the
+// last. After an error it can only be closed.
+type Cursor struct {
+	// Spanned counts the rows that were not skipped, selected or not.
+	Spanned int64
+
+	reader     *Reader
+	ownsReader bool
+	leaf       *parquet.Leaf
+	k          kernel.Set
+	page       *page
+
+	hasLevels  bool
+	reps, defs encoding.Levels
+	settled    nullness
+	row        int64 // the one that defs is at
+	valuesAt   int
+
+	hasValues bool
+	behind    int // values to pass over before the next is decoded
+	codes     encoding.Hybrid
+	decoder   encoding.Decoder
+	decoders  *encoding.Decoders
+
+	table    *codeTable
+	repeated *repeatedState
+}
+
+// nullness is what is known of a whole page without decoding its levels.
+type nullness uint8
+
+const (
+	someNull nullness = iota
+	noneNull
+	allNull
+)
+
+// NewCursor starts a pass. Close ends it.
+func (r *Reader) NewCursor() *Cursor {
+	return &Cursor{reader: r, leaf: r.chunk.Leaf, k: r.file.Kernels}
+}
+
+// NewCursor starts a pass that shares its pages with no other.
+func (c *Chunk) NewCursor(access Access) *Cursor {
+	cursor := c.NewReader(access).NewCursor()
+	cursor.ownsReader = true
+	return cursor
+}
+
+// Chunk returns what the cursor reads.
+func (c *Cursor) Chunk() *Chunk { return c.reader.chunk }
+
+// Close lets go of the cursor's page.
+func (c *Cursor) Close() {
+	if c.leavePage(); c.ownsReader {
+		c.reader.Close()
+	}
+	if c.decoders != nil {
+		decoderSets.Put(c.decoders)
+		c.decoders = nil
+	}
+}
+
+func (c *Cursor) leavePage() {
+	if c.page != nil {
+		c.reader.leave(c.page)
+		c.page = nil
+	}
+}
+
+func (c *Cursor) locate(err error) error {
+	if c.page == nil {
+		return c.reader.chunk.Locate(err)
+	}
+	return c.reader.chunk.locateAt(err, c.page.number)
+}
+
+func (c *Cursor) start(rows Rows, count int) error {
+	return c.reader.start(int64(count) == c.reader.chunk.Group.Rows && rows.Base == 0)
+}
+
+func (c *Cursor) enterPage(number int, lazily bool) error {
+	c.leavePage()
+	p, err := c.reader.acquire(number, lazily)
+	if err != nil {
+		return err
+	}
+	c.page, c.row = p, p.FirstRow
+	c.hasLevels, c.hasValues, c.behind = false, false, 0
+	return nil
+}
+
+// nextRow moves to the page of the first selected row from the given one on.
+// It returns that row, or -1.
+func (c *Cursor) nextRow(rows Rows, from int, lazily bool) (int, error) {
+	at := rows.Bits.Next(from)
+	if c.reader.Eager && from < rows.Len {
+		at = from
+	}
+	if at < 0 || c.page != nil && rows.Base+int64(at) < c.page.EndRow() {
+		return at, nil
+	}
+	c.leavePage()
+	number, err := c.reader.pageOf(rows.Base + int64(at))
+	if err != nil {
+		return -1, err
+	}
+	return at, c.enterPage(number, lazily)
+}
+
+// pageEnd returns where the current page ends in a window.
+func (c *Cursor) pageEnd(rows Rows) int { return int(min(c.page.EndRow()-rows.Base, int64(rows.Len))) }
+
+func (c *Cursor) openLevels() (err error) {
+	if c.hasLevels {
+		return nil
+	}
+	if c.valuesAt, err = c.page.levels(&c.reps, &c.defs); err != nil {
+		return err
+	}
+	c.hasLevels, c.settled = true, noneNull
+	if c.leaf.MaxDef == 0 {
+		return nil
+	}
+	// V2 says how many values are null. Writers get that wrong, so the levels
+	// have the last word; counting them takes one step when they are one run.
+	c.settled = someNull
+	h := &c.page.header
+	if h.Type == parquet.DataPageV2 && c.leaf.MaxRep == 0 && (h.Nulls == 0 || h.Nulls == h.Values) {
+		levels := c.defs
+		present, err := levels.Count(h.Values, c.leaf.MaxDef)
+		if err != nil {
+			return err
+		}
+		if present == h.Values {
+			c.settled = noneNull
+		} else if present == 0 && c.leaf.MaxDef == 1 {
+			c.settled = allNull
+		}
+	}
+	return nil
+}
+
+// block is some consecutive rows of one page of a column that is not repeated.
+type block struct {
+	at, rows int // in the window
+	picked   selection.Bitmap
+	count    int              // of picked
+	valid    selection.Bitmap // nil when no row is null
+	values   int              // of valid
+}
+
+// nextBlock reads the levels of the rows from at to the last selected one that
+// fits a block. A row is valid from the given level up. With levels, it also
+// leaves the levels themselves in s.levels.
+func (c *Cursor) nextBlock(s *scratch, rows Rows, at int, level uint8, levels bool) (b block, err error) {
+	b.at, b.rows = at, min(blockRows, c.pageEnd(rows)-at)
+	b.picked = rows.Bits.Slice(s.picked[:], at, b.rows)
+	if !c.reader.Eager {
+		b.rows = b.picked.Last() + 1
+		b.picked = b.picked[:selection.Words(b.rows)]
+	}
+	b.count = b.picked.Count()
+	c.Spanned += int64(b.rows)
+	if err := c.openLevels(); err != nil {
+		return b, err
+	}
+
+	gap := int(rows.Base + int64(at) - c.row)
+	c.row += int64(gap + b.rows)
+	switch {
+	case c.leaf.MaxDef == 0, c.settled == noneNull && !levels:
+		c.behind += gap
+		b.values = b.rows
+		return b, nil
+	case c.settled == allNull && !levels:
+		b.valid = s.valid[:len(b.picked)]
+		clear(b.valid)
+		return b, nil
+	}
+	skipped, err := c.defs.Count(gap, c.leaf.MaxDef)
+	if err != nil {
+		return b, err
+	}
+	c.behind += skipped
+	if again := c.defs; levels {
+		if err := again.Read(s.levels[:b.rows]); err != nil {
+			return b, err
+		}
+	}
+	if b.values, err = c.defs.AtLeast(s.valid[:], b.rows, level); b.values < b.rows {
+		b.valid = s.valid[:len(b.picked)]
+	}
+	return b, err
+}
+
+// pickedValues returns which of a block's values are selected, and how many.
+func (b *block) pickedValues(s *scratch) (selection.Bitmap, int) {
+	switch {
+	case b.valid == nil:
+		return b.picked, b.count
+	case b.count == b.rows:
+		all := selection.Bitmap(s.values[:selection.Words(b.values)])
+		all.Fill(b.values, true)
+		return all, b.values
+	}
+	picked := b.picked.Squeeze(s.values[:], b.valid)
+	return picked, picked.Count()
+}
+
+func (c *Cursor) coded() bool { return c.page.header.Encoding.IsDictionary() }
+
+// openValues readies the page's decoder, and brings it up to the levels.
+func (c *Cursor) openValues() (err error) {
+	p := c.page
+	if !c.hasValues {
+		if err := p.open(); err != nil {
+			return err
+		}
+		if c.coded() {
+			err = c.openCodes()
+		} else {
+			if c.decoders == nil {
+				c.decoders = decoderSets.Get().(*encoding.Decoders)
+			}
+			c.decoder, err = c.decoders.Open(c.k, p.header.Encoding, c.leaf.Physical, c.leaf.Width, &p.stream, c.valuesAt)
+		}
+		if err != nil {
+			return err
+		}
+		c.hasValues = true
+	}
+	behind := c.behind
+	c.behind = 0
+	switch {
+	case behind == 0:
+		return nil
+	case c.coded():
+		return c.codes.Skip(behind)
+	}
+	return c.decoder.Skip(behind)
+}
+
+// openCodes reads a dictionary-coded page: a byte for the bit width, then runs.
+func (c *Cursor) openCodes() error {
+	data, err := c.page.streamed(c.valuesAt, c.page.stream.Size()-c.valuesAt)
+	if err != nil {
+		return err
+	}
+	if len(data) == 0 {
+		return fault.Corrupt("the page lacks its values")
+	}
+	return c.codes.Reset(c.k, data[1:], int(data[0]))
+}

@@ -1,0 +1,270 @@
+package column
+
+import (
+	"encoding/binary"
+	"hash/crc32"
+	"math/bits"
+	"slices"
+
+	"github.com/winnow/winnow/internal/cache"
+	"github.com/winnow/winnow/internal/codec"
+	"github.com/winnow/winnow/internal/encoding"
+	"github.com/winnow/winnow/internal/fault"
+	"github.com/winnow/winnow/internal/memory"
+	"github.com/winnow/winnow/internal/metrics"
+	"github.com/winnow/winnow/internal/parquet"
+)
+
+// page is a page of any type and version. Each part of it is read, and then
+// decompressed, only when someone asks for that part.
+type page struct {
+	parquet.PageLocation
+	number int
+	reader *Reader
+	chunk  *Chunk
+	header parquet.PageHeader
+
+	body   []byte // what has been read of the bytes after the header
+	stream codec.Stream
+	opened bool // stream is ready
+	packed bool // stream is decompressing, and has not been counted
+
+	buffers [3][]byte // to give back: the levels alone, the whole page, the stream's
+	users   int
+	wanted  bool
+}
+
+// hotPage is a decompressed page in the cache.
+type hotPage struct {
+	header       parquet.PageHeader
+	levels, data []byte
+}
+
+func (p *page) hold(buf []byte) {
+	p.buffers[slices.IndexFunc(p.buffers[:], func(b []byte) bool { return b == nil })] = buf
+}
+
+func (p *page) load(lazily bool) error {
+	r, file := p.reader, p.chunk.Group.File
+	if err := file.Ctx.Err(); err != nil {
+		return err
+	}
+	if p.mayBeHot() {
+		if hot, ok := cache.Get[*hotPage](file.Cache, p.chunk.key(cache.Page, p.Offset)); ok {
+			p.adopt(hot)
+			return p.check()
+		}
+	}
+	if lazily || p.Length > file.Limits.PageSize {
+		var err error
+		if p.header, err = r.headerAt(p.Offset); err != nil {
+			return err
+		}
+		return p.check()
+	}
+	return p.loadWhole()
+}
+
+// loadWhole reads the header and the body at once, trusting the page's Length.
+func (p *page) loadWhole() error {
+	r := p.reader
+	whole, err := p.fetch(p.Extent)
+	if err != nil {
+		return err
+	}
+	if p.header, err = parquet.ParsePageHeader(whole); err != nil || p.header.TotalSize() > p.Length {
+		if p.header, err = r.headerAt(p.Offset); err != nil { // it was too short
+			return err
+		}
+		p.free()
+		return p.check()
+	}
+	if err := p.check(); err != nil {
+		return err
+	}
+	return p.setBody(whole[p.header.Size:p.header.TotalSize()])
+}
+
+// fetch reads bytes that last as long as the page. A dictionary outlives its reader.
+func (p *page) fetch(e parquet.Extent) ([]byte, error) {
+	if view := p.reader.view(e); view != nil && p.number >= 0 {
+		return view, nil
+	}
+	buf, err := p.reader.read(e)
+	p.hold(buf)
+	return buf, err
+}
+
+func (p *page) check() error {
+	h, limit := &p.header, p.chunk.Group.File.Limits.PageSize
+	switch size := int64(max(h.UncompressedSize, h.CompressedSize)); {
+	case size > limit:
+		return fault.Limit("the page's size in bytes", size, limit, "max-page-size")
+	case p.number < 0:
+	case !h.IsData():
+		return fault.Corrupt("the offset index points to something other than a data page")
+	case p.chunk.Leaf.MaxRep == 0 && int64(h.Values) != p.Rows:
+		return fault.Corrupt("the page has %d rows, and the offset index says %d", h.Values, p.Rows)
+	}
+	return nil
+}
+
+func (p *page) setBody(body []byte) error {
+	p.body = body
+	if len(body) < p.header.CompressedSize {
+		return nil
+	}
+	p.chunk.Group.File.Metrics.Add(metrics.PagesRead, 1)
+	if !p.header.HasCRC {
+		return nil
+	}
+	if sum := crc32.ChecksumIEEE(body); sum != p.header.CRC {
+		return fault.Corrupt("the page's checksum is %08x, and its header says %08x", sum, p.header.CRC)
+	}
+	return nil
+}
+
+// need reads the first n bytes of the body, or all of it if a checksum covers it.
+func (p *page) need(n int) error {
+	if n <= len(p.body) {
+		return nil
+	}
+	if p.header.HasCRC {
+		n = p.header.CompressedSize
+	}
+	body, err := p.fetch(parquet.Extent{Offset: p.Offset + int64(p.header.Size), Length: int64(n)})
+	if err != nil {
+		return err
+	}
+	return p.setBody(body)
+}
+
+// open readies the stream: all of a V1 page, or the values of a V2 page.
+func (p *page) open() error {
+	if p.opened {
+		return nil
+	}
+	h, file := &p.header, p.chunk.Group.File
+	if err := p.need(h.CompressedSize); err != nil {
+		return err
+	}
+	levels := h.RepSize + h.DefSize
+	src, size, method := p.body[levels:], h.UncompressedSize-levels, p.chunk.Codec
+	if len(src) == 0 || h.Stored && !file.Footer.Writer.CompressesEveryV2Page {
+		method = codec.Uncompressed
+	}
+	var dst []byte
+	if method != codec.Uncompressed {
+		err := codec.Plausible(method, src, size)
+		if err != nil {
+			return err
+		}
+		if p.mayBeHot() && (len(src) < size*9/10 || file.Remote()) && file.Cache.Reused(p.chunk.key(cache.Page, p.Offset), size) {
+			return p.admit(src, size)
+		}
+		if dst, err = file.Budget.Get(size); err != nil {
+			return err
+		}
+		p.hold(dst)
+		p.packed = true
+	}
+	p.stream.Reset(method, dst, src, file.Kernels.SIMD())
+	p.opened = true
+	return nil
+}
+
+// mayBeHot rules out pages that take longer to look up and keep than to decompress.
+func (p *page) mayBeHot() bool {
+	return p.number >= 0 && p.chunk.Codec != codec.Uncompressed && p.chunk.UncompressedSize > 16<<10
+}
+
+// admit decompresses the whole page into the cache.
+func (p *page) admit(src []byte, size int) error {
+	file := p.chunk.Group.File
+	p.stream.Reset(p.chunk.Codec, make([]byte, size, size+memory.Slack), src, file.Kernels.SIMD())
+	p.packed = true
+	if err := p.stream.Fill(size); err != nil {
+		return err
+	}
+	hot := &hotPage{p.header, slices.Clone(p.body[:len(p.body)-len(src)]), p.stream.Bytes()}
+	file.Cache.Put(p.chunk.key(cache.Page, p.Offset), hot, size+len(hot.levels))
+	p.opened = true
+	return nil
+}
+
+func (p *page) adopt(hot *hotPage) {
+	p.header, p.body, p.opened = hot.header, hot.levels, true
+	p.stream.Reset(codec.Uncompressed, nil, hot.data, false)
+}
+
+// levels readies the level decoders, and returns where the values begin in the
+// stream. A V2 page gives its levels without being decompressed.
+func (p *page) levels(reps, defs *encoding.Levels) (valuesAt int, err error) {
+	h, leaf, k := &p.header, p.chunk.Leaf, p.chunk.Group.File.Kernels
+	if leaf.MaxDef == 0 {
+		return 0, nil
+	}
+	if h.Type == parquet.DataPageV2 {
+		if err := p.need(h.RepSize + h.DefSize); err != nil {
+			return 0, err
+		}
+		if leaf.MaxRep > 0 {
+			reps.Reset(k, p.body[:h.RepSize], leaf.MaxRep)
+		}
+		defs.Reset(k, p.body[h.RepSize:][:h.DefSize], leaf.MaxDef)
+		return 0, nil
+	}
+	if err := p.open(); err != nil {
+		return 0, err
+	}
+	if leaf.MaxRep > 0 {
+		if valuesAt, err = p.levelsV1(reps, h.RepEncoding, leaf.MaxRep, 0); err != nil {
+			return 0, err
+		}
+	}
+	return p.levelsV1(defs, h.DefEncoding, leaf.MaxDef, valuesAt)
+}
+
+func (p *page) levelsV1(dst *encoding.Levels, e encoding.Encoding, maxLevel uint8, at int) (end int, err error) {
+	k := p.chunk.Group.File.Kernels
+	var data []byte
+	switch e {
+	case encoding.RLE:
+		if data, err = p.streamed(at, 4); err != nil {
+			return 0, err
+		}
+		at += 4
+		data, err = p.streamed(at, int(binary.LittleEndian.Uint32(data)))
+		dst.Reset(k, data, maxLevel)
+	case encoding.BitPacked:
+		data, err = p.streamed(at, (p.header.Values*bits.Len8(maxLevel)+7)/8)
+		dst.ResetBitPacked(k, data, maxLevel)
+	default:
+		err = fault.Unsupported("the encoding %v for levels", e)
+	}
+	return at + len(data), err
+}
+
+// streamed returns n bytes of the stream.
+func (p *page) streamed(at, n int) ([]byte, error) {
+	if n > p.stream.Size()-at || n < 0 {
+		return nil, fault.Corrupt("the page ends early")
+	}
+	if err := p.stream.Fill(at + n); err != nil {
+		return nil, err
+	}
+	return p.stream.Bytes()[at : at+n], nil
+}
+
+// free counts what was decompressed, and gives back the page's memory.
+func (p *page) free() {
+	file := p.chunk.Group.File
+	if n := len(p.stream.Bytes()); p.packed && n > 0 {
+		file.Metrics.Add(metrics.PagesDecompressed, 1)
+		file.Metrics.Add(metrics.BytesDecompressed, int64(n))
+	}
+	for _, buf := range p.buffers {
+		file.Budget.Put(buf)
+	}
+	p.buffers, p.body, p.stream, p.packed = [3][]byte{}, nil, codec.Stream{}, false
+}

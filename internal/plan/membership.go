@@ -1,0 +1,126 @@
+package plan
+
+import (
+	"github.com/winnow/winnow/internal/column"
+	"github.com/winnow/winnow/internal/parquet"
+	"github.com/winnow/winnow/internal/predicate"
+)
+
+// probes returns the hashes to look for in a chunk's bloom filter, or else the reason not to.
+func (e *evidence) probes(c *column.Chunk, test *predicate.Test) ([]uint64, string) {
+	switch {
+	case c.Bloom.Offset == 0:
+		return nil, "the column has no bloom filter"
+	case !e.Disabled.Has(Dictionary) && c.Coding >= parquet.PerhapsCoded && dictionaryIsCheap(c):
+		return nil, "the dictionary is exact and no dearer, so it was used instead"
+	}
+	hashes, ok := test.Hashes(nil, e.summary(test), mostProbes(c))
+	switch {
+	case !ok && e.Trace != nil && !test.ListsValues():
+		return nil, "a bloom filter answers only = and IN"
+	case !ok && !test.Field.Leaf.Hashable():
+		return nil, "equal values of this type may hash differently"
+	case !ok:
+		return nil, "among so many keys, one would nearly always pass by chance"
+	case !e.bloomPays(c, len(hashes)):
+		return nil, "probing would cost more than it is likely to save"
+	}
+	return hashes, ""
+}
+
+// bloomFilters proves that no row holds any of a few values. It says nothing of nulls.
+func (e *evidence) bloomFilters() {
+	if e.Disabled.Has(Bloom) {
+		return
+	}
+	if e.group.File.Remote() {
+		var wanted []parquet.Extent
+		e.eachTest(func(c *column.Chunk, test *predicate.Test) {
+			if hashes, reason := e.probes(c, test); reason == "" {
+				wanted = c.WantBloom(wanted, hashes)
+			}
+		})
+		e.fetch(wanted)
+	}
+	e.apply(e.plan, Bloom, func(step *Step, test *predicate.Test) (predicate.Verdict, string) {
+		c, reason := e.chunk(test)
+		if c == nil {
+			return predicate.Unknown, reason
+		}
+		hashes, reason := e.probes(c, test)
+		if reason != "" {
+			return predicate.Unknown, reason
+		}
+		var present bool
+		present, e.err = c.MayHold(hashes)
+		if e.blooms.add(!present); present {
+			return predicate.Unknown, "the bloom filter admits a key"
+		}
+		return test.Prove(e.summary(test), predicate.NoRow), "no value matches, but nulls do"
+	})
+}
+
+// whyNoDictionary gives the reason not to consult a chunk's dictionary, if there is one.
+func (e *evidence) whyNoDictionary(c *column.Chunk, test *predicate.Test) string {
+	switch {
+	case test.OnValues() != predicate.Unknown:
+		return "a dictionary says nothing of nulls"
+	case c.Coding == parquet.NotCoded:
+		return "the column has no dictionary"
+	case c.Coding == parquet.PartlyCoded:
+		return fellBack
+	case !e.dictionaryPays(c):
+		return "fetching the dictionary would cost more than it can save"
+	}
+	return ""
+}
+
+const fellBack = "the dictionary filled up, and later pages do not use it"
+
+// dictionaries tests every distinct value of a chunk. That is sound only when
+// each of its pages is proven to use the dictionary.
+func (e *evidence) dictionaries() {
+	if e.Disabled.Has(Dictionary) {
+		return
+	}
+	remote := e.group.File.Remote()
+	if remote {
+		var wanted []parquet.Extent
+		e.eachTest(func(c *column.Chunk, test *predicate.Test) {
+			if e.whyNoDictionary(c, test) == "" {
+				wanted = c.WantDictionary(wanted)
+			}
+		})
+		e.fetch(wanted)
+	}
+	e.apply(e.plan, Dictionary, func(step *Step, test *predicate.Test) (predicate.Verdict, string) {
+		c, reason := e.chunk(test)
+		if c != nil {
+			reason = e.whyNoDictionary(c, test)
+		}
+		if reason != "" || c == nil {
+			return predicate.Unknown, reason
+		}
+		var values predicate.Verdict
+		var share float64
+		if values, share, e.err = c.Judge(test); step.Node.Test == test {
+			step.Share = share
+		}
+		if values == predicate.Unknown {
+			return values, "some of the dictionary's values match"
+		}
+		verdict := test.Prove(e.summary(test), values)
+		if verdict == predicate.Unknown || c.Coding == parquet.WhollyCoded {
+			return verdict, "the values all pass or all fail, but nulls may differ"
+		}
+		if remote {
+			e.fetch(c.WantHeaders(nil))
+		}
+		if coded := false; e.err == nil {
+			if coded, e.err = c.PagesAreCoded(); coded {
+				return verdict, ""
+			}
+		}
+		return predicate.Unknown, fellBack
+	})
+}

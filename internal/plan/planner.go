@@ -1,0 +1,157 @@
+package plan
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/winnow/winnow/internal/cache"
+	"github.com/winnow/winnow/internal/column"
+	"github.com/winnow/winnow/internal/metrics"
+	"github.com/winnow/winnow/internal/parquet"
+	"github.com/winnow/winnow/internal/predicate"
+	"github.com/winnow/winnow/internal/selection"
+)
+
+// Planner plans the files of one scan that share a schema. It is safe for concurrent use.
+type Planner struct {
+	Disabled  Stages
+	Conjuncts []predicate.Conjunct
+	// Outputs are the stored columns that matching rows need.
+	Outputs []*parquet.Leaf
+	// Trace gathers reasons for explain; nil when no one asked.
+	Trace *Trace
+
+	blooms record
+
+	identifyOnce sync.Once
+	identity     cache.ID
+}
+
+// judge gives a stage's verdict on one test, and if that is Unknown, the reason.
+type judge func(step *Step, test *predicate.Test) (predicate.Verdict, string)
+
+// narrow puts each step to the prover, and returns those that are left. It
+// reports false if no row can match. steps itself is not changed.
+func (p *Planner) narrow(steps []Step, stage Stage, judge judge) ([]Step, bool) {
+	rest, copied := steps, false
+	var step Step
+	ask := func(test *predicate.Test) predicate.Verdict {
+		verdict, reason := judge(&step, test)
+		if verdict == predicate.Unknown {
+			p.Trace.note(&step, stage, reason)
+		}
+		return verdict
+	}
+	for i := range steps {
+		step = steps[i]
+		step.Node = step.Node.Simplify(ask)
+		p.Trace.judged(&step, stage, step.Node.Op)
+		if step.Node.Op == predicate.False {
+			return nil, false
+		}
+		if !copied && (step.Node != steps[i].Node || step.Share != steps[i].Share) {
+			rest, copied = slices.Clone(steps[:i]), true
+		}
+		if copied && step.Node.Op != predicate.True {
+			rest = append(rest, step)
+		}
+	}
+	return rest, true
+}
+
+// apply runs one stage on a group, unless it is disabled or there is nothing left to prove.
+func (p *Planner) apply(g *Group, stage Stage, judge judge) {
+	if len(g.Steps) == 0 || p.Disabled.Has(stage) {
+		return
+	}
+	var possible bool
+	if g.Steps, possible = p.narrow(g.Steps, stage, judge); !possible {
+		g.prune(stage)
+	}
+}
+
+// evidence is a stage that reads from the file. Its first failure ends it.
+type evidence struct {
+	*Planner
+	group *column.Group
+	plan  *Group
+	err   error
+}
+
+// chunk returns the stored column that a test reads, or nil and the reason why not.
+func (e *evidence) chunk(test *predicate.Test) (*column.Chunk, string) {
+	if test.Field.Virtual() || e.err != nil {
+		return nil, "the column is not stored in the file"
+	}
+	var c *column.Chunk
+	c, e.err = e.group.Chunk(test.Field.Leaf)
+	return c, ""
+}
+
+// eachTest visits what is left of the filter.
+func (e *evidence) eachTest(visit func(*column.Chunk, *predicate.Test)) {
+	for _, step := range e.plan.Steps {
+		step.Node.Simplify(func(test *predicate.Test) predicate.Verdict {
+			if c, _ := e.chunk(test); c != nil {
+				visit(c, test)
+			}
+			return predicate.Unknown
+		})
+	}
+}
+
+func (e *evidence) fetch(wanted []parquet.Extent) {
+	if e.err == nil {
+		e.err = e.group.Fetched.Fetch(e.group, wanted)
+	}
+}
+
+// Narrow runs, on a group that statistics have left, the stages that read from
+// the file: cheapest evidence first. On a remote store each asks in one wave.
+func (p *Planner) Narrow(group *column.Group, g *Group) error {
+	if len(g.Steps) > 0 && !p.Disabled.Has(ConditionCache) {
+		if rows, ok := cache.Get[selection.Selection](group.File.Cache, p.conditionKey(group)); ok {
+			p.Trace.remembered(g)
+			if g.Rows, g.Steps, g.Remembered = rows, nil, true; len(rows) == 0 {
+				g.prune(ConditionCache)
+			}
+		}
+	}
+	e := evidence{Planner: p, group: group, plan: g}
+	for _, stage := range [...]func(*evidence){(*evidence).confirmBounds, (*evidence).bloomFilters, (*evidence).dictionaries, (*evidence).pageIndexes} {
+		if len(g.Steps) == 0 {
+			break
+		}
+		if stage(&e); e.err != nil {
+			return e.err
+		}
+	}
+	return nil
+}
+
+// Settle gives a group that has survived its outcome.
+func (p *Planner) Settle(g *Group) {
+	if len(g.Rows) > 0 {
+		g.Outcome = metrics.GroupsRead
+		if len(g.Steps) == 0 && len(p.Outputs) == 0 {
+			g.Outcome = metrics.GroupsAnsweredMetadata
+		}
+		p.Trace.survived(g)
+	}
+}
+
+// conditionKey includes the disabled stages, since one may have been switched
+// off because its metadata is false.
+func (p *Planner) conditionKey(group *column.Group) cache.Key {
+	p.identifyOnce.Do(func() {
+		p.identity = cache.Digest(predicate.AppendIdentity([]byte{byte(p.Disabled), byte(p.Disabled >> 8)}, p.Conjuncts))
+	})
+	key := group.File.Key(cache.Condition, int64(group.Index))
+	key.Filter = p.identity
+	return key
+}
+
+// Remember stores the rows of a group that the whole filter passed.
+func (p *Planner) Remember(group *column.Group, rows selection.Selection) {
+	group.File.Cache.Put(p.conditionKey(group), rows, rows.Weight())
+}

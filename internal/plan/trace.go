@@ -1,0 +1,211 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/winnow/winnow/internal/predicate"
+)
+
+// Trace gathers what each stage did with each conjunct as it was written.
+// Its methods do nothing on nil, and are safe for concurrent use.
+type Trace struct {
+	mu    sync.Mutex
+	terms []termTrace
+	// Files holds the row groups planned in each file, in no order.
+	Files map[string][]GroupReport
+}
+
+type termTrace struct {
+	stages [stageCount]stageTrace
+	// Of the row groups that survived, those in which it was tested row by row, and the rest.
+	scanned, settled int
+}
+
+type stageTrace struct {
+	pruned, proven int
+	rowsDropped    int64
+	reasons        map[string]int
+}
+
+// NewTrace returns a trace for a filter of so many conjuncts.
+func NewTrace(terms int) *Trace {
+	return &Trace{terms: make([]termTrace, terms), Files: map[string][]GroupReport{}}
+}
+
+func (t *Trace) update(c *predicate.Conjunct, stage Stage, change func(*stageTrace)) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, source := range c.Sources {
+		change(&t.terms[source].stages[stage])
+	}
+}
+
+func (t *Trace) note(step *Step, stage Stage, reason string) {
+	if t == nil || reason == "" {
+		return
+	}
+	t.update(&step.Conjunct, stage, func(s *stageTrace) {
+		if s.reasons == nil {
+			s.reasons = map[string]int{}
+		}
+		s.reasons[reason]++
+	})
+}
+
+// judged records what a stage left of a step.
+func (t *Trace) judged(step *Step, stage Stage, left predicate.Op) {
+	switch {
+	case t == nil:
+	case left == predicate.False:
+		t.update(&step.Conjunct, stage, func(s *stageTrace) { s.pruned++ })
+	case left == predicate.True:
+		t.update(&step.Conjunct, stage, func(s *stageTrace) { s.proven++ })
+	case stage != Partition && (left == predicate.Columns || left == predicate.Lacks):
+		t.note(step, stage, "metadata cannot settle a condition of this kind")
+	}
+}
+
+func (t *Trace) dropped(step *Step, rows int64) {
+	if t != nil {
+		t.update(&step.Conjunct, PageIndex, func(s *stageTrace) { s.rowsDropped += rows })
+		t.judged(step, PageIndex, step.Node.Op)
+	}
+}
+
+func (t *Trace) remembered(g *Group) {
+	for i := range g.Steps {
+		t.judged(&g.Steps[i], ConditionCache, predicate.True)
+	}
+}
+
+// PrunedPath records that a conjunct ruled out a folder or a file by its path.
+func (t *Trace) PrunedPath(c predicate.Conjunct) {
+	t.judged(&Step{Conjunct: c}, Partition, predicate.False)
+}
+
+func (t *Trace) survived(g *Group) {
+	if t == nil {
+		return
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	scanned := make([]bool, len(t.terms))
+	for _, step := range g.Steps {
+		for _, source := range step.Sources {
+			scanned[source] = true
+		}
+	}
+	for i := range t.terms {
+		if scanned[i] {
+			t.terms[i].scanned++
+		} else {
+			t.terms[i].settled++
+		}
+	}
+}
+
+// Planned records a row group's final plan.
+func (t *Trace) Planned(path string, g *Group, rows int64) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.Files[path] = append(t.Files[path], GroupReport{g.Index, g.Outcome, rows, g.Rows.Count()})
+}
+
+// GroupReport is what became of a row group.
+type GroupReport struct {
+	Index            int
+	Outcome          Outcome
+	Rows, Candidates int64
+}
+
+// StageReport is what one stage did with one conjunct.
+type StageReport struct {
+	Stage Stage
+	// Pruned and Proven count row groups in which no row, or every row, passes.
+	// For Partition they count folders and files.
+	Pruned, Proven int
+	// Summary says so in words, or why the stage pruned nothing.
+	Summary string
+}
+
+// Report describes a conjunct. Its strategy is that in the row groups which
+// survived pruning: "metadata", "scan" or "mixed".
+func (t *Trace) Report(term int, disabled Stages) (strategy, reason string, stages []StageReport) {
+	tt := &t.terms[term]
+	var effects []string
+	for _, stage := range []Stage{Partition, Statistics, ConditionCache, Bloom, Dictionary, PageIndex} {
+		s := &tt.stages[stage]
+		report := StageReport{stage, s.pruned, s.proven, s.effect(stage)}
+		if report.Summary != "" {
+			effects = append(effects, stage.String()+" "+report.Summary)
+		} else if stage == Partition || stage == ConditionCache {
+			continue
+		}
+		if s.pruned == 0 && s.rowsDropped == 0 && stage != Partition && stage != ConditionCache {
+			why := s.why()
+			if disabled.Has(stage) {
+				why = "it is disabled"
+			}
+			if report.Summary == "" {
+				report.Summary = "pruned nothing: " + why
+			} else if len(s.reasons) > 0 {
+				report.Summary += "; pruned nothing: " + why
+			}
+		}
+		stages = append(stages, report)
+	}
+	switch {
+	case tt.scanned == 0 && effects == nil:
+		return "metadata", "no row needed testing", stages
+	case tt.scanned == 0:
+		return "metadata", strings.Join(effects, "; "), stages
+	case effects == nil:
+		effects = []string{"no metadata settles it"}
+	}
+	if strategy = "scan"; tt.settled > 0 {
+		strategy = "mixed"
+	}
+	return strategy, strings.Join(effects, "; ") + "; rows are tested in " + plural(int64(tt.scanned), "row group"), stages
+}
+
+func (s *stageTrace) effect(stage Stage) string {
+	pruned, proven := "row group", "row group"
+	if stage == Partition {
+		pruned, proven = "path", "file"
+	}
+	var parts []string
+	if s.pruned > 0 {
+		parts = append(parts, "pruned "+plural(int64(s.pruned), pruned))
+	}
+	if s.rowsDropped > 0 {
+		parts = append(parts, "ruled out "+plural(s.rowsDropped, "row"))
+	}
+	if s.proven > 0 && stage == ConditionCache {
+		parts = append(parts, "remembered the rows of "+plural(int64(s.proven), proven))
+	} else if s.proven > 0 {
+		parts = append(parts, "proved it true in "+plural(int64(s.proven), proven))
+	}
+	return strings.Join(parts, " and ")
+}
+
+// why lists the reasons, the commonest first.
+func (s *stageTrace) why() string {
+	if len(s.reasons) == 0 {
+		return "nothing was left for it to decide"
+	}
+	return strings.Join(slices.SortedFunc(maps.Keys(s.reasons), func(a, b string) int {
+		return cmp.Or(cmp.Compare(s.reasons[b], s.reasons[a]), cmp.Compare(a, b))
+	}), "; elsewhere ")
+}
+
+func plural(n int64, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

@@ -1,0 +1,95 @@
+package scan
+
+import (
+	"strings"
+
+	"github.com/winnow/winnow/internal/parquet"
+	"github.com/winnow/winnow/internal/plan"
+	"github.com/winnow/winnow/internal/schema"
+)
+
+// binding is the query in the terms of the files that have one schema.
+type binding struct {
+	planner plan.Planner
+	meters  []plan.Meter // by conjunct
+	outputs []output
+	// uses counts the tests and the output columns on each stored leaf.
+	uses map[*parquet.Leaf]leafUses
+	// dropped lists the fields that the files have and the output lacks.
+	dropped string
+}
+
+type output struct {
+	field  *schema.Field
+	leaves []*parquet.Leaf
+}
+
+type leafUses struct{ tests, outputs int }
+
+// binding returns that for a file's schema, and makes it on first use.
+func (s *Scan) binding(path string, file *schema.Schema) (*binding, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if b := s.bindings[file]; b != nil {
+		return b, nil
+	}
+	view := &schema.View{Table: s.snapshot.Schema(), File: file, Path: path}
+	conjuncts, err := s.query.Filter.Bind(view)
+	if err != nil {
+		return nil, err
+	}
+	fields, err := s.outputFields(view)
+	if err != nil {
+		return nil, err
+	}
+
+	b := &binding{
+		planner: plan.Planner{Disabled: s.env.Disabled, Conjuncts: conjuncts, Trace: s.env.Trace},
+		meters:  make([]plan.Meter, len(conjuncts)),
+		outputs: make([]output, len(fields)),
+		uses:    make(map[*parquet.Leaf]leafUses, len(fields)),
+		dropped: strings.Join(view.Dropped, ", "),
+	}
+	leaves := make([]*parquet.Leaf, 0, len(fields))
+	for i, f := range fields {
+		first := len(leaves)
+		leaves = f.Leaves(leaves)
+		b.outputs[i] = output{f, leaves[first:]}
+	}
+	for _, leaf := range leaves {
+		if uses := b.uses[leaf]; !leaf.Virtual() {
+			if uses.outputs++; uses.outputs == 1 {
+				b.planner.Outputs = append(b.planner.Outputs, leaf)
+			}
+			b.uses[leaf] = uses
+		}
+	}
+	for _, c := range conjuncts {
+		c.Node.Leaves(func(leaf *parquet.Leaf) {
+			uses := b.uses[leaf]
+			uses.tests++
+			b.uses[leaf] = uses
+		})
+	}
+	// Where each file has metadata of its own, keeping them all would only cost memory.
+	const mostBindings = 256
+	if len(s.bindings) >= mostBindings {
+		clear(s.bindings)
+	}
+	s.bindings[file] = b
+	return b, nil
+}
+
+func (s *Scan) outputFields(view *schema.View) ([]*schema.Field, error) {
+	if s.trails == nil {
+		return view.Outputs()
+	}
+	fields := make([]*schema.Field, len(s.trails))
+	for i, trail := range s.trails {
+		var err error
+		if fields[i], err = view.Output(trail); err != nil {
+			return nil, err
+		}
+	}
+	return fields, nil
+}

@@ -1,0 +1,57 @@
+package scan
+
+import (
+	"slices"
+
+	"github.com/winnow/winnow/internal/column"
+	"github.com/winnow/winnow/internal/parquet"
+	"github.com/winnow/winnow/internal/selection"
+)
+
+// A task on a remote file asks for its pages before it decodes them: in one
+// wave for the filter's columns, and one for the output's, unless the cost
+// model would rather have both at once.
+
+func (t *readTask) fetchFilter() error {
+	if !t.group.File.Remote() {
+		return nil
+	}
+	rows := t.plan.Rows.Intersect(selection.Selection(nil).Append(t.next, t.end))
+	chunks, limit := t.filterChunks, t.scan.query.Limit
+	if limit < 0 && (len(chunks) == 0 || t.from.binding.planner.FetchesOutputsEarly(t.group, &t.plan)) {
+		chunks, t.fetchedOutputs = slices.Concat(chunks, t.outputChunks), true
+	}
+	return t.fetch(chunks, rows)
+}
+
+func (t *readTask) fetchOutputs() error {
+	if !t.group.File.Remote() || t.fetchedOutputs {
+		return nil
+	}
+	rows := selection.Selection(nil).AppendBitmap(t.window.Base, t.window.Bits)
+	if wanted := t.wanted(); wanted < t.left {
+		rows = rows.Intersect(selection.All(t.window.Base + int64(t.window.Bits.After(wanted))))
+	}
+	return t.fetch(t.outputChunks, rows)
+}
+
+func (t *readTask) fetch(chunks []*column.Chunk, rows selection.Selection) (err error) {
+	useIndex := t.access().UseIndex
+	var size int64
+	for _, c := range chunks {
+		size += c.Pages.Length
+	}
+	// An index is worth a round trip when it can save more than that costs.
+	if price := t.group.File.Price(); useIndex && rows.Count() < t.group.Rows/2 && price.Of(0, size) > price.Request/4 {
+		if err := t.fetchIndexes(chunks); err != nil {
+			return err
+		}
+	}
+	var wanted []parquet.Extent
+	for _, c := range chunks {
+		if wanted, err = c.WantPages(wanted, rows, useIndex); err != nil {
+			return err
+		}
+	}
+	return t.group.Fetched.Fetch(t, wanted)
+}

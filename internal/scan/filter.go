@@ -1,0 +1,241 @@
+package scan
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/winnow/winnow/internal/column"
+	"github.com/winnow/winnow/internal/memory"
+	"github.com/winnow/winnow/internal/parquet"
+	"github.com/winnow/winnow/internal/plan"
+	"github.com/winnow/winnow/internal/predicate"
+	"github.com/winnow/winnow/internal/schema"
+	"github.com/winnow/winnow/internal/selection"
+)
+
+// testKey names a cursor of the filter. A comparison of two columns has two.
+type testKey struct {
+	node *predicate.Node
+	side int
+}
+
+// mostCursors is how many keep their place from one window to the next. A
+// filter of thousands of tests finds its place again, and holds less.
+const mostCursors = 32
+
+// filterWindow tests the next window of candidate rows.
+func (t *readTask) filterWindow() error {
+	for _, r := range t.readers {
+		r.Trim(t.next)
+	}
+	base := t.plan.Rows.Next(t.next)
+	_, end := t.plan.Rows.Hull(base, min(t.end, base+int64(t.windowRows)))
+	t.windowRows = min(t.windowRows, int(t.end-base))
+	t.putBitmap(t.window.Bits)
+	bits, err := t.getBitmap(int(end - base))
+	if t.window = (column.Rows{Base: base, Len: int(end - base), Bits: bits}); err != nil {
+		return err
+	}
+	count := t.plan.Rows.Window(bits, base, t.window.Len).Count()
+
+	steps := t.orderedSteps()
+	for _, step := range steps {
+		if count == 0 {
+			break
+		}
+		var began time.Time
+		if len(steps) > 1 {
+			began = time.Now()
+		}
+		e := evaluation{readTask: t}
+		if err := e.step(step, t.window); err != nil {
+			return err
+		}
+		tested := count
+		if count = bits.Count(); len(steps) > 1 {
+			t.from.binding.meters[step.ID].Add(int64(time.Since(began)), e.spanned, tested, count)
+		}
+	}
+	t.next, t.left = end, count
+	if len(steps) > 0 && !t.scan.env.Disabled.Has(plan.ConditionCache) {
+		t.passed = t.passed.AppendBitmap(base, bits)
+	}
+	t.windowRows = min(t.fullWindow, 2*t.windowRows)
+	return nil
+}
+
+// orderedSteps puts first the step that has cost least for each row that it dropped.
+func (t *readTask) orderedSteps() []*plan.Step {
+	steps := make([]*plan.Step, len(t.plan.Steps))
+	for i := range steps {
+		steps[i] = &t.plan.Steps[i]
+	}
+	if meters := t.from.binding.meters; len(steps) > 1 {
+		ranks := make([]float64, len(meters))
+		for _, step := range steps {
+			ranks[step.ID] = meters[step.ID].Rank(t.group, step)
+		}
+		slices.SortStableFunc(steps, func(a, b *plan.Step) int { return cmp.Compare(ranks[a.ID], ranks[b.ID]) })
+	}
+	return steps
+}
+
+func (t *readTask) closeTests() {
+	for _, c := range t.tests {
+		c.Close()
+	}
+	clear(t.tests)
+}
+
+// evaluation is one step's pass over a window.
+type evaluation struct {
+	*readTask
+	spanned int64
+}
+
+// step tests only the rows that the page index has not proven.
+func (e *evaluation) step(step *plan.Step, rows column.Rows) error {
+	if len(step.Sure) == 0 {
+		return e.narrow(step.Node, rows)
+	}
+	sure, err := e.getBitmap(rows.Len)
+	if err != nil {
+		return err
+	}
+	defer e.putBitmap(sure)
+	step.Sure.Window(sure, rows.Base, rows.Len).And(rows.Bits)
+	rows.Bits.AndNot(sure)
+	err = e.narrow(step.Node, rows)
+	rows.Bits.Or(sure)
+	return err
+}
+
+// narrow clears the selected rows for which n is not true.
+func (e *evaluation) narrow(n *predicate.Node, rows column.Rows) error {
+	if rows.Bits.Next(0) < 0 {
+		return nil
+	}
+	switch n.Op {
+	case predicate.And:
+		for _, child := range n.Children {
+			if err := e.narrow(child, rows); err != nil {
+				return err
+			}
+		}
+		return nil
+	case predicate.Or:
+		return e.narrowByAny(n.Children, rows)
+	case predicate.Column:
+		if leaf := n.Test.Field.Leaf; leaf.MaxRep == 0 && !leaf.Virtual() {
+			return e.withCursor(testKey{n, 0}, leaf, func(c *column.Cursor) error { return c.Filter(rows, n.Test) })
+		}
+	}
+	return e.narrowDecoded(n, rows)
+}
+
+// narrowByAny gives each term only the rows that no earlier one has passed.
+func (e *evaluation) narrowByAny(terms []*predicate.Node, rows column.Rows) error {
+	words := len(rows.Bits)
+	both, err := e.getBitmap(2 * 64 * words)
+	if err != nil {
+		return err
+	}
+	defer e.putBitmap(both)
+	undecided, trial := both[:words], rows
+	trial.Bits = both[words:]
+	copy(undecided, rows.Bits)
+	for _, term := range terms {
+		copy(trial.Bits, undecided)
+		if err := e.narrow(term, trial); err != nil {
+			return err
+		}
+		undecided.AndNot(trial.Bits)
+	}
+	rows.Bits.AndNot(undecided)
+	return nil
+}
+
+func (e *evaluation) withCursor(key testKey, leaf *parquet.Leaf, use func(*column.Cursor) error) error {
+	c := e.tests[key]
+	if c == nil {
+		r, err := e.filterReader(leaf)
+		if err != nil {
+			return err
+		}
+		if c = r.NewCursor(); leaf.MaxRep > 0 {
+			// Pages of a repeated column may be renumbered under a cursor, so it shares none.
+			c = r.Chunk().NewCursor(e.access())
+		}
+		if len(e.tests) < mostCursors {
+			e.tests[key] = c
+		} else {
+			defer c.Close()
+		}
+	}
+	before := c.Spanned
+	err := use(c)
+	e.spanned += c.Spanned - before
+	return err
+}
+
+func (t *readTask) filterReader(leaf *parquet.Leaf) (*column.Reader, error) {
+	if r := t.readers[leaf]; r != nil {
+		return r, nil
+	}
+	chunk, err := t.group.Chunk(leaf)
+	if err != nil {
+		return nil, err
+	}
+	access := t.access()
+	if uses := t.from.binding.uses[leaf]; uses.tests > 1 {
+		access.Keep = column.KeepAll
+	} else if uses.outputs == 1 {
+		access.Keep = column.KeepMatches
+	}
+	if t.readers == nil {
+		t.readers, t.tests = map[*parquet.Leaf]*column.Reader{}, map[testKey]*column.Cursor{}
+	}
+	t.readers[leaf] = chunk.NewReader(access)
+	return t.readers[leaf], nil
+}
+
+// narrowDecoded serves the conditions that cannot run on encoded values: it
+// decodes the selected rows, and tests those.
+func (e *evaluation) narrowDecoded(n *predicate.Node, rows column.Rows) error {
+	count := rows.Bits.Count()
+	batch := &memory.Batch{Budget: e.scan.env.Budget, Allocator: memory.Pool{}}
+	fields := make([]*schema.Field, 0, 2)
+	if n.Pair != nil {
+		fields = append(fields, n.Pair.Left, n.Pair.Right)
+	} else {
+		fields = append(fields, n.Test.Field)
+	}
+	var sides [2]predicate.Side
+	for side, f := range fields {
+		v := column.NewVector(batch, f.Leaf, count)
+		defer v.Free()
+		v.MaxBytes, v.LevelsOnly = e.maxBytes(e.windowRows), n.Op == predicate.Column
+		var err error
+		if f.Virtual() {
+			err = e.fillVirtual(rows, v)
+		} else {
+			err = e.withCursor(testKey{n, side}, f.Leaf, func(c *column.Cursor) error { return c.Read(rows, v) })
+		}
+		if err != nil {
+			return err
+		}
+		sides[side] = predicate.Side{Values: v.View(), Valid: v.Validity(), Reps: v.Reps.Bytes(), Defs: v.Defs.Bytes()}
+	}
+	passed := make(selection.Bitmap, selection.Words(count))
+	n.MatchRows(e.scan.env.Kernels, passed, count, &sides)
+	passed.Spread(rows.Bits, rows.Bits)
+	return nil
+}
+
+func (t *readTask) fillVirtual(rows column.Rows, v *column.Vector) error {
+	if v.Leaf == schema.RowField.Leaf {
+		return v.FillPositions(rows, t.plan.FirstRow)
+	}
+	return v.FillConstant(t.scan.env.Kernels, t.from.entry.Constant(v.Leaf))
+}

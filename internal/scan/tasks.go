@@ -1,0 +1,162 @@
+package scan
+
+import (
+	"cmp"
+
+	"github.com/winnow/winnow/internal/column"
+	"github.com/winnow/winnow/internal/metrics"
+	"github.com/winnow/winnow/internal/plan"
+	"github.com/winnow/winnow/internal/source"
+	"github.com/winnow/winnow/internal/table"
+)
+
+// Rough times, in nanoseconds, that only decide whether to wake another thread.
+const (
+	fileCost  = 20e3
+	groupCost = 5e3
+)
+
+// listTask hands out files a few at a time, so that few are open at once.
+type listTask struct {
+	scan  *Scan
+	files []table.File
+}
+
+func (t *listTask) estimate() (float64, int64) { return fileCost * float64(len(t.files)), 0 }
+func (t *listTask) discard()                   {}
+
+func (t *listTask) step() (result, []task, error) {
+	tasks := make([]fileTask, min(len(t.files), 128))
+	next := make([]task, len(tasks), len(tasks)+1)
+	for i := range tasks {
+		tasks[i].scan, tasks[i].entry = t.scan, &t.files[i]
+		next[i] = &tasks[i]
+	}
+	if t.files = t.files[len(tasks):]; len(t.files) > 0 {
+		next = append(next, t)
+	}
+	return result{}, next, nil
+}
+
+// fileTask opens a file, and applies statistics to its row groups until it has found some work.
+type fileTask struct {
+	scan  *Scan
+	entry *table.File
+
+	file    *source.File
+	binding *binding
+	plan    plan.File
+}
+
+func (t *fileTask) estimate() (float64, int64) { return fileCost, 0 }
+
+func (t *fileTask) discard() {
+	if t.file != nil {
+		t.scan.env.Metrics.Add(metrics.GroupsPrunedLimit, int64(t.plan.Left()))
+		t.scan.noteFailure(t.file.Release())
+	}
+}
+
+func (t *fileTask) open() error {
+	s := t.scan
+	file, fileSchema, err := t.entry.Open(s.env)
+	if file == nil {
+		if err == nil {
+			s.env.Metrics.Add(metrics.FilesSkipped, 1)
+		}
+		return err
+	}
+	if t.binding, err = s.binding(file.Name(), fileSchema); err != nil {
+		return cmp.Or(err, file.Release())
+	}
+	if t.binding.dropped != "" {
+		s.env.WarnOnce(t.binding.dropped, "%s has columns that the first and last files lack, which are left out: %s; --schema union includes them", file.Name(), t.binding.dropped)
+	}
+	t.file, t.plan = file, t.binding.planner.File(file.Footer, t.entry.Constant)
+	s.env.Metrics.Add(metrics.GroupsTotal, int64(t.plan.Left()))
+	return nil
+}
+
+func (t *fileTask) step() (r result, next []task, err error) {
+	if err := t.scan.env.Ctx.Err(); err != nil {
+		t.discard()
+		return r, nil, err
+	}
+	if t.file == nil {
+		if err := t.open(); t.file == nil {
+			return r, nil, err
+		}
+	}
+	var groups []plan.Group
+	// Under a limit, a count stops at the row group that fills it, like a scan.
+	counting := t.scan.query.Count && t.scan.query.Limit < 0
+	for len(next) == 0 && t.plan.Left() > 0 {
+		groups = t.plan.NextBlock(groups[:0], t.scan.env.Metrics)
+		for i := range groups {
+			if g := &groups[i]; len(g.Rows) == 0 || counting && len(g.Steps) == 0 {
+				t.conclude(g)
+				r.rows += g.Rows.Count()
+			} else {
+				next = append(next, &groupTask{t, *g})
+				t.file.Retain()
+			}
+		}
+	}
+	if t.plan.Left() > 0 {
+		return r, append(next, t), nil
+	}
+	t.scan.noteFailure(t.file.Release())
+	if len(next) == 1 && r.rows == 0 { // as in a small file, where a step more would show
+		return next[0].step()
+	}
+	return r, next, nil
+}
+
+// conclude counts a row group whose plan is final.
+func (t *fileTask) conclude(g *plan.Group) {
+	t.binding.planner.Settle(g)
+	t.scan.env.Metrics.Add(g.Outcome, 1)
+	if trace := t.scan.env.Trace; trace != nil {
+		trace.Planned(t.file.Name(), g, t.file.Footer.GroupRows[g.Index])
+	}
+}
+
+// groupTask finishes the plan of one row group.
+type groupTask struct {
+	from *fileTask
+	plan plan.Group
+}
+
+func (t *groupTask) estimate() (float64, int64) {
+	return groupCost + float64(t.from.file.Footer.GroupRows[t.plan.Index]), 0
+}
+
+func (t *groupTask) discard() {
+	t.from.scan.env.Metrics.Add(metrics.GroupsPrunedLimit, 1)
+	t.from.scan.noteFailure(t.from.file.Release())
+}
+
+func (t *groupTask) step() (r result, next []task, err error) {
+	s, g := t.from.scan, &t.plan
+	group := column.NewGroup(t.from.file, g.Index)
+	s.noteFailure(t.from.file.Release())
+	defer func() { s.noteFailure(group.Release()) }()
+	if err = s.env.Ctx.Err(); err == nil {
+		err = t.from.binding.planner.Narrow(group, g)
+	}
+	if err != nil {
+		s.env.Metrics.Add(metrics.GroupsPrunedLimit, 1) // seen only if a limit ended the scan first
+		return r, nil, err
+	}
+	if len(g.Rows) == 0 || s.query.PlanOnly || s.query.Count && len(g.Steps) == 0 {
+		if t.from.conclude(g); !s.query.PlanOnly || len(g.Steps) == 0 {
+			r.rows = g.Rows.Count()
+		}
+		return r, nil, nil
+	}
+	work := &groupWork{groupTask: t, group: group}
+	if next, err = work.split(); err != nil {
+		s.env.Metrics.Add(metrics.GroupsPrunedLimit, 1)
+	}
+	return r, next, err
+}

@@ -1,0 +1,182 @@
+package schema
+
+import (
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+)
+
+// View is a file's schema as part of a table's. It is not safe for concurrent use.
+type View struct {
+	Table, File *Schema
+	// Path is a file with this schema, for messages.
+	Path string
+	// Dropped lists the fields met so far that the file has and the table lacks.
+	Dropped []string
+
+	pairs map[*Field][]int // by the table's struct; nil for its top level
+}
+
+// Find returns the file's own field for a name in the table, so that a filter
+// is compared in the file's own type and unit.
+func (v *View) Find(path []string) (*Field, error) {
+	trail, err := v.Table.Find(path)
+	if err != nil {
+		return nil, err
+	}
+	ours := trail[len(trail)-1]
+	theirs, err := v.follow(trail)
+	switch {
+	case err != nil:
+		return nil, err
+	case ours.Refusal != nil:
+		return nil, ours.Refusal
+	case theirs == nil:
+		return nothing, nil
+	case theirs != ours && ours.Arrow.Type.ID() != arrow.NULL:
+		dropped := v.Dropped
+		_, err = v.conform(ours, theirs)
+		v.Dropped = dropped
+	}
+	return theirs, err
+}
+
+// follow returns the file's counterpart of the last of a trail of the table's fields, or nil.
+func (v *View) follow(trail []*Field) (*Field, error) {
+	if last := trail[len(trail)-1]; v.Table == v.File || last.Virtual() {
+		return last, nil
+	}
+	var ours, theirs *Field
+	for _, step := range trail {
+		if theirs != nil && theirs.Arrow.Type.ID() == arrow.NULL {
+			return nil, nil
+		} else if theirs != nil && theirs.Shape != Struct {
+			return nil, conflict(ours, theirs, v.Path)
+		}
+		siblings, candidates, pairs := v.pair(ours, theirs)
+		ours, theirs = step, nil
+		for i, sibling := range siblings {
+			if sibling == step && pairs[i] >= 0 {
+				theirs = candidates[pairs[i]]
+			}
+		}
+		if theirs == nil {
+			return nil, nil
+		}
+	}
+	return theirs, nil
+}
+
+// pair matches the fields of two structs, or with nil of the two schemas.
+func (v *View) pair(ours, theirs *Field) (ourFields, theirFields []*Field, pairs []int) {
+	ourFields, theirFields = v.Table.Fields, v.File.Fields
+	if ours != nil {
+		ourFields, theirFields = ours.Children, theirs.Children
+	}
+	if v.pairs == nil {
+		v.pairs = map[*Field][]int{}
+	}
+	if v.pairs[ours] == nil {
+		v.pairs[ours] = pairUp(ourFields, theirFields)
+	}
+	return ourFields, theirFields, v.pairs[ours]
+}
+
+// Output returns how to read, from this file, the table's field at the end of a
+// trail: with the file's leaves and levels, and the table's type.
+func (v *View) Output(trail []*Field) (*Field, error) {
+	theirs, err := v.follow(trail)
+	if err != nil {
+		return nil, err
+	}
+	f, err := v.conform(trail[len(trail)-1], theirs)
+	if err != nil || len(trail) == 1 {
+		return f, err
+	}
+	pulled := *f
+	pulled.Arrow, pulled.Narrowed = PulledOut(trail), false
+	return &pulled, nil
+}
+
+// PulledOut returns the Arrow field of the last of a trail as a column of its own.
+func PulledOut(trail []*Field) arrow.Field {
+	field := trail[len(trail)-1].Arrow
+	if len(trail) > 1 {
+		names := make([]string, len(trail))
+		for i, f := range trail {
+			names[i] = f.Arrow.Name
+		}
+		field.Name, field.Nullable = strings.Join(names, "."), true
+	}
+	return field
+}
+
+// Outputs is Output for each of the table's columns.
+func (v *View) Outputs() ([]*Field, error) {
+	if v.Table != v.File {
+		return v.conformChildren(nil, nil)
+	}
+	for _, f := range v.File.Fields {
+		if f.Refusal != nil {
+			return nil, f.Refusal
+		}
+	}
+	return v.File.Fields, nil
+}
+
+func (v *View) conformChildren(ours, theirs *Field) ([]*Field, error) {
+	ourFields, theirFields, pairs := v.pair(ours, theirs)
+	conformed, used := make([]*Field, len(ourFields)), make([]bool, len(theirFields))
+	for i, f := range ourFields {
+		var counterpart *Field
+		if pairs[i] >= 0 {
+			counterpart, used[pairs[i]] = theirFields[pairs[i]], true
+		}
+		var err error
+		if conformed[i], err = v.conform(f, counterpart); err != nil {
+			return nil, err
+		}
+	}
+	for j, f := range theirFields {
+		if !used[j] && ours != nil {
+			v.Dropped = append(v.Dropped, ours.Arrow.Name+"."+f.Arrow.Name)
+		} else if !used[j] {
+			v.Dropped = append(v.Dropped, f.Arrow.Name)
+		}
+	}
+	return conformed, nil
+}
+
+func (v *View) conform(ours, theirs *Field) (*Field, error) {
+	switch {
+	case ours.Refusal != nil || ours == theirs || ours.Virtual():
+		return ours, ours.Refusal
+	case theirs == nil || theirs.Arrow.Type.ID() == arrow.NULL:
+		return &Field{Arrow: ours.Arrow, Shape: Absent, Narrowed: !ours.Arrow.Nullable}, nil
+	case theirs.Refusal != nil:
+		return nil, theirs.Refusal
+	}
+	f := *theirs
+	f.Arrow, f.Stored, f.Narrowed = ours.Arrow, theirs.Arrow.Type, theirs.Arrow.Nullable && !ours.Arrow.Nullable
+	var err error
+	switch {
+	case ours.Arrow.Type.ID() == arrow.NULL: // any value will be one that does not fit
+		f.Children = nil
+	case ours.Shape != theirs.Shape || isMap(ours) != isMap(theirs):
+		err = conflict(ours, theirs, v.Path)
+	case ours.Shape == Primitive:
+		if widen(ours.Arrow.Type, theirs.Arrow.Type) == nil {
+			err = conflict(ours, theirs, v.Path)
+		}
+	case ours.Shape == Struct:
+		f.Children, err = v.conformChildren(ours, theirs)
+	default:
+		if isMap(ours) { // keys and values go by position
+			v.pair(nil, nil)
+			v.pairs[ours.Children[0]] = []int{0, 1}
+		}
+		f.Children = make([]*Field, 1)
+		f.Children[0], err = v.conform(ours.Children[0], theirs.Children[0])
+	}
+	return &f, err
+}

@@ -1,0 +1,109 @@
+// Package source is a Parquet file as one scan sees it. Every read goes through
+// here, so this is where reads are counted and footers are cached.
+package source
+
+import (
+	"context"
+	"crypto/rand"
+	"strconv"
+	"sync"
+	"sync/atomic"
+
+	"github.com/winnow/winnow/internal/cache"
+	"github.com/winnow/winnow/internal/fault"
+	"github.com/winnow/winnow/internal/kernel"
+	"github.com/winnow/winnow/internal/memory"
+	"github.com/winnow/winnow/internal/metrics"
+	"github.com/winnow/winnow/internal/parquet"
+	"github.com/winnow/winnow/storage"
+)
+
+// Env is what the files of one scan share.
+type Env struct {
+	Ctx     context.Context
+	Cache   *cache.Cache
+	Budget  *memory.Budget
+	Metrics *metrics.Counters
+	Kernels kernel.Set
+	Limits  Limits
+}
+
+// Limits bound what a file may ask of memory.
+type Limits struct{ FooterSize, PageSize, ListLength int64 }
+
+// File is one version of a file. It is opened by the first read, so a scan that
+// the cache answers opens nothing. It is safe for concurrent use.
+type File struct {
+	*Env
+	Object storage.Object
+	ID     cache.ID
+	// Footer is set by LoadFooter.
+	Footer *parquet.Footer
+
+	store  storage.Store
+	users  atomic.Int32
+	mu     sync.Mutex
+	handle storage.File
+}
+
+// NewFile returns a file with one user.
+func NewFile(env *Env, store storage.Store, obj storage.Object) *File {
+	version := obj.Version
+	if version == "" {
+		version = rand.Text()
+	}
+	f := &File{Env: env, Object: obj, store: store, ID: cache.Digest(obj.Path, strconv.FormatInt(obj.Size, 16), version)}
+	f.users.Store(1)
+	return f
+}
+
+// Name returns the path as messages may show it.
+func (f *File) Name() string { return storage.Redact(f.Object.Path) }
+
+// Key names something of this file in the cache.
+func (f *File) Key(kind cache.Kind, at int64) cache.Key {
+	return cache.Key{File: f.ID, Kind: kind, At: at}
+}
+
+// Retain adds a user.
+func (f *File) Retain() { f.users.Add(1) }
+
+// Release ends a use. The last one closes the file, and fails if it was written to.
+func (f *File) Release() error {
+	if f.users.Add(-1) > 0 || f.handle == nil {
+		return nil
+	}
+	return fault.InFile(f.handle.Close(), f.Name())
+}
+
+// Open opens the file now. From then on, replacing it does not disturb the scan.
+func (f *File) Open() (storage.File, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.handle == nil {
+		handle, err := f.store.Open(f.Ctx, f.Object)
+		if err != nil {
+			return nil, fault.InFile(err, f.Name())
+		}
+		f.handle = handle
+	}
+	return f.handle, nil
+}
+
+// ReadAt fills p from offset on.
+func (f *File) ReadAt(p []byte, offset int64) error {
+	if err := f.Ctx.Err(); err != nil || len(p) == 0 {
+		return err
+	}
+	if start := f.Object.Size - int64(len(f.Object.Tail)); offset >= start {
+		copy(p, f.Object.Tail[offset-start:])
+		return nil
+	}
+	handle, err := f.Open()
+	if err != nil {
+		return err
+	}
+	f.Metrics.Add(metrics.ReadRequests, 1)
+	f.Metrics.Add(metrics.BytesRead, int64(len(p)))
+	return handle.ReadAt(f.Ctx, p, offset)
+}

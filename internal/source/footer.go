@@ -1,0 +1,120 @@
+package source
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/winnow/winnow/internal/cache"
+	"github.com/winnow/winnow/internal/fault"
+	"github.com/winnow/winnow/internal/metrics"
+	"github.com/winnow/winnow/internal/parquet"
+	"github.com/winnow/winnow/internal/schema"
+)
+
+type cachedFooter struct {
+	footer *parquet.Footer
+	// description is equal for files that have one schema, writer and metadata.
+	description cache.ID
+}
+
+// SchemaOptions are schema.Options with a digest, made once for many files.
+type SchemaOptions struct {
+	schema.Options
+	id cache.ID
+}
+
+// NewSchemaOptions digests opts.
+func NewSchemaOptions(opts schema.Options) *SchemaOptions {
+	return &SchemaOptions{opts, cache.Digest(append([]string{opts.Int96Unit, strconv.Itoa(opts.MaxDepth)}, opts.ReadDictionary...)...)}
+}
+
+// LoadFooter sets Footer and returns the file's schema. Files that describe
+// theirs in the same bytes get the same pointer, so it is bound only once.
+func (f *File) LoadFooter(opts *SchemaOptions) (*schema.Schema, error) {
+	cached, err := cache.Load(f.Ctx, f.Cache, f.Key(cache.Footer, 0), f.readFooter)
+	if err == nil {
+		f.Footer = cached.footer
+		err = f.checkFooterSize(f.Footer.Size())
+	}
+	if err != nil {
+		return nil, fault.InFile(err, f.Name())
+	}
+	key := cache.Key{File: cached.description, Kind: cache.Schema, Filter: opts.id}
+	s, err := cache.Load(f.Ctx, f.Cache, key, func() (*schema.Schema, int, error) {
+		s, err := schema.New(f.Footer, opts.Options)
+		if err != nil {
+			return nil, 0, err
+		}
+		const leafWeight = 600
+		return s, leafWeight*len(s.Parquet.Leaves) + 2*len(f.Footer.Description()[1]), nil
+	})
+	if err == nil {
+		err = f.Footer.Fits(s.Parquet)
+	}
+	return s, fault.InFile(err, f.Name())
+}
+
+func (f *File) checkFooterSize(size int64) error {
+	if size > f.Limits.FooterSize {
+		return fault.Limit("the footer's size in bytes", size, f.Limits.FooterSize, "max-footer-size")
+	}
+	return nil
+}
+
+// usualFooterSize guesses how much of a file's end holds its footer, so that one read is enough.
+func usualFooterSize(fileSize int64) int64 {
+	return min(fileSize, max(8<<10, min(fileSize/4096, 256<<10)))
+}
+
+func (f *File) readFooter() (cachedFooter, int, error) {
+	size, tail := f.Object.Size, f.Object.Tail
+	if _, err := f.Open(); err != nil {
+		return cachedFooter{}, 0, err
+	}
+	if len(tail) < parquet.TrailerSize {
+		buf, err := f.Budget.Get(int(usualFooterSize(size)))
+		if err != nil {
+			return cachedFooter{}, 0, err
+		}
+		defer f.Budget.Put(buf)
+		if err := f.ReadAt(buf, size-int64(len(buf))); err != nil {
+			return cachedFooter{}, 0, err
+		}
+		tail = buf
+	}
+	length, err := parquet.FooterLength(tail, size)
+	if err == nil {
+		err = f.checkFooterSize(length)
+	}
+	if err != nil {
+		return cachedFooter{}, 0, err
+	}
+
+	start := size - parquet.TrailerSize - length
+	have := tail[max(0, len(tail)-parquet.TrailerSize-int(length)) : len(tail)-parquet.TrailerSize]
+	var raw []byte
+	if missing := int(length) - len(have); missing == 0 {
+		raw = slices.Clone(have)
+	} else {
+		raw = make([]byte, length)
+		copy(raw[missing:], have)
+		if err := f.ReadAt(raw[:missing], start); err != nil {
+			return cachedFooter{}, 0, err
+		}
+	}
+	f.Metrics.Add(metrics.FootersParsed, 1)
+	footer, err := parquet.ParseFooter(raw, start)
+	if err != nil {
+		return cachedFooter{}, 0, err
+	}
+	description := footer.Description()
+	return cachedFooter{footer, cache.Digest(description[:]...)}, footer.Weight(), nil
+}
+
+// BeginsAsParquet tells a half-written Parquet file from a file of another kind.
+// In doubt it says that the file is Parquet, so that it is not passed over.
+func (f *File) BeginsAsParquet() bool {
+	head := make([]byte, min(f.Object.Size, 3))
+	return len(head) > 0 && (f.ReadAt(head, 0) != nil || strings.HasPrefix("PAR", string(head)))
+}

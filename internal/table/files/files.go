@@ -1,0 +1,144 @@
+// Package files is the table that plain Parquet files make: named one by one,
+// by folder or by glob, with Hive partitions and with schemas that drift.
+package files
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/winnow/winnow/internal/fault"
+	"github.com/winnow/winnow/internal/predicate"
+	"github.com/winnow/winnow/internal/schema"
+	"github.com/winnow/winnow/internal/table"
+	"github.com/winnow/winnow/storage"
+)
+
+// Source is a file, a folder or a glob.
+type Source struct {
+	Store storage.Store
+	Path  string
+}
+
+// Options are the user's choices for a Table.
+type Options struct {
+	// Union takes the schema from every file, and not only the first and last.
+	Union bool
+	// MaxStaleness is how long what was learned of files and folders is taken to hold.
+	MaxStaleness time.Duration
+}
+
+// Table implements table.Table.
+type Table struct {
+	sources []Source
+	opts    Options
+
+	mu       sync.Mutex
+	listings *listings // kept only within MaxStaleness
+	// The last merged schema, so that its pointer stays the same while the files do.
+	merged    *schema.Schema
+	mergedKey []sample
+	keys      []partitionKey
+}
+
+// New returns the table of the given sources.
+func New(sources []Source, opts Options) *Table { return &Table{sources: sources, opts: opts} }
+
+// Connect is New for paths and URLs.
+func Connect(ctx context.Context, paths []string, storageOptions storage.Options, opts Options) (*Table, error) {
+	sources := make([]Source, len(paths))
+	for i, path := range paths {
+		store, err := storage.Connect(ctx, path, storageOptions)
+		if err != nil {
+			return nil, fault.InFile(err, storage.Redact(path))
+		}
+		sources[i] = Source{store, path}
+	}
+	return New(sources, opts), nil
+}
+
+// Forget implements table.Table.
+func (t *Table) Forget() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.listings = nil
+}
+
+func (t *Table) currentListings() *listings {
+	if t.opts.MaxStaleness <= 0 {
+		return new(listings)
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.listings == nil || time.Since(t.listings.since) > t.opts.MaxStaleness {
+		t.listings = &listings{since: time.Now()}
+	}
+	return t.listings
+}
+
+// Snapshot implements table.Table.
+func (t *Table) Snapshot(env *table.Env, filter *predicate.Filter) (table.Snapshot, error) {
+	for tries := 1; ; tries++ {
+		s := &snapshot{table: t, env: env, filter: filter, listings: t.currentListings()}
+		err := s.start()
+		if err == nil {
+			return s, nil
+		}
+		_ = s.Close()
+		t.Forget()
+		// A file was replaced between being listed and being opened.
+		if !errors.Is(err, fault.ErrChanged) || tries == 5 {
+			return nil, err
+		}
+	}
+}
+
+// findRoots resolves each source to a file, or to a folder with a pattern for what lies under it.
+func (s *snapshot) findRoots() error {
+	sources := s.table.sources
+	s.roots = make([]place, len(sources))
+	err := s.each(len(sources), sources[0].Store, func(i int) (err error) {
+		s.roots[i], err = s.root(sources[i])
+		return fault.InFile(err, storage.Redact(sources[i].Path))
+	})
+	if err != nil {
+		return err
+	}
+	slices.SortStableFunc(s.roots, byPath)
+	s.base = commonFolder(s.roots)
+	return nil
+}
+
+func (s *snapshot) root(source Source) (place, error) {
+	dir, pattern := splitGlob(source.Path)
+	_, remote := source.Store.(storage.Remote)
+	if pattern == nil || !remote { // a local name may hold a glob's characters
+		obj, err := s.stat(source.Store, source.Path, len(s.table.sources) == 1)
+		if pattern == nil || !errors.Is(err, fs.ErrNotExist) {
+			return place{store: source.Store, Object: obj, at: []int{0}}, err
+		}
+	}
+	return place{store: source.Store, Object: storage.Object{Path: dir, Dir: true}, pattern: pattern, at: []int{0}}, checkGlob(pattern)
+}
+
+// byPath orders places as the paths of the files under them.
+func byPath(a, b place) int {
+	n := min(len(a.Path), len(b.Path))
+	if order := strings.Compare(a.Path[:n], b.Path[:n]); order != 0 {
+		return order
+	}
+	next := func(p place) int {
+		if len(p.Path) > n {
+			return int(p.Path[n])
+		} else if p.Dir {
+			return '/'
+		}
+		return -1
+	}
+	return cmp.Or(cmp.Compare(next(a), next(b)), cmp.Compare(len(a.Path), len(b.Path)))
+}

@@ -1,0 +1,296 @@
+package files
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"path"
+	"slices"
+
+	"github.com/winnow/winnow/internal/fault"
+	"github.com/winnow/winnow/internal/metrics"
+	"github.com/winnow/winnow/internal/plan"
+	"github.com/winnow/winnow/internal/predicate"
+	"github.com/winnow/winnow/internal/schema"
+	"github.com/winnow/winnow/internal/table"
+	"github.com/winnow/winnow/storage"
+)
+
+type snapshot struct {
+	table    *Table
+	env      *table.Env
+	filter   *predicate.Filter
+	listings *listings
+
+	roots []place
+	base  string // partitions are named below it
+
+	samples []sample // the files that the schema is taken from
+	union   bool
+	schema  *schema.Schema
+	keys    []partitionKey
+	// only is set when the source is one named file. It is held open, so that
+	// replacing it does not disturb the scan.
+	only *table.File
+}
+
+type sample struct {
+	path   string
+	schema *schema.Schema
+}
+
+func (s *snapshot) Schema() *schema.Schema { return s.schema }
+
+func (s *snapshot) Sample() (string, *schema.Schema) {
+	return storage.Redact(s.samples[0].path), s.samples[0].schema
+}
+
+func (s *snapshot) Close() error {
+	if s.only == nil {
+		return nil
+	}
+	file := s.only.Opened
+	s.only = nil
+	return file.Release()
+}
+
+func (p *place) file() table.File {
+	return table.File{Store: p.store, Object: p.Object, Found: p.found}
+}
+
+func (s *snapshot) start() error {
+	if err := s.findRoots(); err != nil {
+		return err
+	}
+	if len(s.roots) == 1 && !s.roots[0].Dir {
+		return s.openOnly()
+	}
+	if err := s.listWholeTrees(); err != nil {
+		return err
+	}
+	if s.table.opts.Union {
+		_, err := s.Widen()
+		return err
+	}
+	var ends [2]sample
+	var settings [2][]setting
+	err := s.each(len(ends), s.roots[0].store, func(i int) error {
+		p, err := s.end(s.roots, i == 1, &ends[i])
+		if p != nil {
+			settings[i] = s.settings(p)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	for i := range s.roots { // a source with nothing in it is more likely a slip than a wish
+		if root := s.roots[i : i+1]; len(s.roots) > 1 && root[0].Dir {
+			if p, err := s.end(root, false, nil); p == nil {
+				return cmp.Or(err, s.errEmpty(root))
+			}
+		}
+	}
+	return s.merge(slices.Compact(ends[:]), settings[:])
+}
+
+func (s *snapshot) errEmpty(roots []place) error {
+	root := roots[0]
+	if root.pattern != nil {
+		return fault.InFile(fault.New(fs.ErrNotExist, "no Parquet file matches"), storage.Redact(root.Path)+"/"+path.Join(root.pattern...))
+	}
+	return fault.InFile(fault.New(fs.ErrNotExist, "no readable Parquet file is there"), storage.Redact(root.Path))
+}
+
+func (s *snapshot) openOnly() (err error) {
+	f := s.roots[0].file()
+	f.Alone = true
+	if f.Opened, f.Schema, err = f.Open(s.env); err != nil {
+		return err
+	}
+	s.only, s.schema, s.samples, s.union = &f, f.Schema, []sample{{f.Object.Path, f.Schema}}, true
+	_, err = f.Opened.Open()
+	return err
+}
+
+// listWholeTrees lists everything at once if, going by the last snapshot's
+// partition columns, the filter can prune no folder.
+func (s *snapshot) listWholeTrees() error {
+	s.table.mu.Lock()
+	last := s.table.merged
+	s.table.mu.Unlock()
+	if _, ok := s.roots[0].store.(storage.TreeLister); !ok || !s.table.opts.Union && (s.filter == nil || last == nil || len(s.pathConjuncts(last)) > 0) {
+		return nil
+	}
+	return s.each(len(s.roots), s.roots[0].store, func(i int) error { return s.listTree(&s.roots[i]) })
+}
+
+// end finds the first or the last file under some places, listing only the way
+// there. With into, it passes over files that cannot be read, and loads the schema.
+func (s *snapshot) end(places []place, last bool, into *sample) (*place, error) {
+	for i := range places {
+		p := &places[i]
+		if last {
+			p = &places[len(places)-1-i]
+		}
+		if !p.Dir {
+			if into == nil {
+				return p, nil
+			}
+			if err := s.load(p, into); err != nil || into.schema != nil {
+				return p, err
+			}
+			continue
+		}
+		children, err := s.children(p)
+		if err != nil {
+			return nil, err
+		}
+		if found, err := s.end(children, last, into); found != nil || err != nil {
+			return found, err
+		}
+	}
+	return nil, nil
+}
+
+func (s *snapshot) load(p *place, into *sample) error {
+	f := p.file()
+	file, fileSchema, err := f.Open(s.env)
+	if file == nil {
+		return err
+	}
+	*into = sample{p.Path, fileSchema}
+	return file.Release()
+}
+
+func (s *snapshot) Widen() (bool, error) {
+	if s.union {
+		return false, nil
+	}
+	s.union = true
+	files, err := s.filesUnder(func(*place) (bool, error) { return true, nil })
+	if err != nil {
+		return false, err
+	}
+	all := make([]sample, len(files))
+	if err := s.each(len(files), s.roots[0].store, func(i int) error { return s.load(&files[i], &all[i]) }); err != nil {
+		return false, err
+	}
+	var distinct []sample
+	var settings [][]setting
+	seen := map[*schema.Schema]bool{}
+	for i, each := range all {
+		if each.schema == nil {
+			continue
+		}
+		if !seen[each.schema] || len(settings) == 1 { // two samples mark a table of several files
+			seen[each.schema], distinct = true, append(distinct, each)
+		}
+		settings = append(settings, s.settings(&files[i]))
+	}
+	return true, s.merge(distinct, settings)
+}
+
+// merge sets the schema from some files' schemas and some paths' partition settings.
+func (s *snapshot) merge(samples []sample, settings [][]setting) error {
+	if len(samples) == 0 || samples[0].schema == nil {
+		return s.errEmpty(s.roots)
+	}
+	s.samples = samples
+	if len(samples) == 1 && len(settings[0]) == 0 {
+		s.schema, s.keys = samples[0].schema, nil
+		return nil
+	}
+	t := s.table
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	// Equal paths have equal settings, but a union has more paths than samples.
+	if s.union || !slices.Equal(t.mergedKey, samples) {
+		var fields []*schema.Field
+		for i, each := range samples {
+			if i == 0 || each.schema != samples[i-1].schema {
+				fields = schema.Merge(fields, each.schema, storage.Redact(each.path))
+			}
+		}
+		fields, t.keys = addPartitions(fields, settings)
+		t.merged, t.mergedKey = schema.NewTable(fields, samples[0].schema.Arrow.Metadata()), samples
+		if s.union {
+			t.mergedKey = nil
+		}
+	}
+	s.schema, s.keys = t.merged, t.keys
+	return nil
+}
+
+// pathFinder shows a filter only the columns that a file's path settles.
+type pathFinder struct{ *schema.Schema }
+
+func (f pathFinder) Find(names []string) (*schema.Field, error) {
+	trail, err := f.Schema.Find(names)
+	if err != nil || !trail[0].Virtual() || trail[0] == schema.RowField {
+		return nil, predicate.ErrOutOfSight
+	}
+	return trail[0], nil
+}
+
+// pathConjuncts returns what the filter asks of paths. The scan reports a filter's faults.
+func (s *snapshot) pathConjuncts(of *schema.Schema) []predicate.Conjunct {
+	if s.filter == nil || s.env.Disabled.Has(plan.Partition) {
+		return nil
+	}
+	conjuncts, _ := s.filter.Bind(pathFinder{of})
+	return conjuncts
+}
+
+func (s *snapshot) Files() ([]table.File, error) {
+	if s.only != nil {
+		s.env.Metrics.Add(metrics.FilesTotal, 1)
+		return []table.File{*s.only}, nil
+	}
+	conjuncts := s.pathConjuncts(s.schema)
+	// The files of a folder have its values, and come one after another.
+	var folder string
+	var f table.File
+	var known []bool
+	settle := func(p *place) (err error) {
+		if dir := path.Dir(slashed(p.Path)); p.Dir || dir != folder {
+			if folder = dir; p.Dir {
+				folder = ""
+			}
+			f.Constants, known, err = s.constants(p)
+		}
+		f.Store, f.Object, f.Found = p.store, p.Object, p.found
+		return err
+	}
+	pruned := int64(0)
+	places, err := s.filesUnder(func(p *place) (bool, error) {
+		if err := settle(p); err != nil {
+			return false, err
+		}
+		for _, c := range conjuncts {
+			if c.Node.Simplify(func(test *predicate.Test) predicate.Verdict {
+				leaf := test.Field.Leaf
+				if k := schema.ConstantIndex(leaf); p.Dir && (k < 0 || !known[k]) {
+					return predicate.Unknown
+				}
+				return test.Prove(leaf.SummaryOf(f.Constant(leaf)), predicate.Unknown)
+			}).Op == predicate.False {
+				if s.env.Trace.PrunedPath(c); !p.Dir {
+					pruned++
+				}
+				return false, nil
+			}
+		}
+		return true, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	files := make([]table.File, len(places))
+	for i := range places {
+		err = errors.Join(err, settle(&places[i]))
+		files[i] = f
+	}
+	s.env.Metrics.Add(metrics.FilesTotal, pruned+int64(len(files)))
+	return files, err
+}

@@ -1,0 +1,138 @@
+// Package table says what a table offers a scan, whatever its format.
+package table
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"strings"
+	"sync"
+
+	"github.com/winnow/winnow/internal/fault"
+	"github.com/winnow/winnow/internal/parquet"
+	"github.com/winnow/winnow/internal/plan"
+	"github.com/winnow/winnow/internal/predicate"
+	"github.com/winnow/winnow/internal/schema"
+	"github.com/winnow/winnow/internal/source"
+	"github.com/winnow/winnow/storage"
+)
+
+// Table is a source of rows that may change between scans. It is safe for concurrent use.
+type Table interface {
+	// Snapshot looks at the table as it is now. filter is what Files will be
+	// given, or nil if only the schema is wanted.
+	Snapshot(env *Env, filter *predicate.Filter) (Snapshot, error)
+	// Forget drops what was kept of earlier snapshots, which has proved stale.
+	Forget()
+}
+
+// Snapshot is a table at one moment, for one scan.
+type Snapshot interface {
+	Schema() *schema.Schema
+	// Sample returns a file of the table and its schema, to check a query on before the scan starts.
+	Sample() (path string, s *schema.Schema)
+	// Widen takes the schema from every file. It reports whether that is new.
+	Widen() (bool, error)
+	// Files returns, in order, those that may hold a row which passes the filter.
+	Files() ([]File, error)
+	// Close releases what the snapshot holds open.
+	Close() error
+}
+
+// Env is a scan's settings, as far as they concern finding and opening files.
+type Env struct {
+	source.Env
+	SchemaOptions  *source.SchemaOptions
+	Disabled       plan.Stages
+	Threads        int
+	SkipUnreadable bool
+	Trace          *plan.Trace
+	// OnWarning is called by one goroutine at a time.
+	OnWarning func(message string)
+
+	mu     sync.Mutex
+	warned map[string]bool
+}
+
+// WarnOnce gives a warning, unless one has been given on that topic.
+func (e *Env) WarnOnce(topic, format string, args ...any) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.warned == nil {
+		e.warned = map[string]bool{}
+	}
+	if !e.warned[topic] {
+		e.warned[topic] = true
+		e.OnWarning(fmt.Sprintf(format, args...))
+	}
+}
+
+// File is a Parquet file of a table.
+type File struct {
+	Store  storage.Store
+	Object storage.Object
+	// Constants are the values of the table's constant columns, nil for NULL.
+	Constants [][]byte
+	// Found: the file was come upon in a folder, and may be of any kind.
+	Found bool
+	// Alone: it is the whole table, so it cannot be passed over.
+	Alone bool
+	// Opened is the file and its schema, if the snapshot holds it open.
+	Opened *source.File
+	Schema *schema.Schema
+}
+
+// Constant returns the file's value of a virtual column other than _row.
+func (f *File) Constant(leaf *parquet.Leaf) []byte {
+	if leaf == schema.FileField.Leaf {
+		return []byte(storage.Redact(f.Object.Path))
+	}
+	if k := schema.ConstantIndex(leaf); k >= 0 {
+		return f.Constants[k]
+	}
+	return nil
+}
+
+// Open loads a file's footer. The caller releases the result. It is nil, with a
+// warning given, for a file that is to be passed over.
+func (f *File) Open(env *Env) (*source.File, *schema.Schema, error) {
+	if f.Opened != nil {
+		f.Opened.Retain()
+		return f.Opened, f.Schema, nil
+	}
+	file := source.NewFile(&env.Env, f.Store, f.Object)
+	s, err := file.LoadFooter(env.SchemaOptions)
+	if err == nil {
+		return file, s, nil
+	}
+	defer func() { _ = file.Release() }()
+	switch unreadable := errors.Is(err, fault.ErrNotParquet); {
+	case unreadable && f.Found && !namedParquet(f.Object.Path) && !file.BeginsAsParquet():
+		env.WarnOnce(f.Object.Path, "skipped %s: it is not a Parquet file", file.Name())
+	case unreadable, errors.Is(err, fault.ErrCorrupt), errors.Is(err, fault.ErrChanged),
+		errors.Is(err, fs.ErrNotExist), errors.Is(err, fs.ErrPermission):
+		if f.Alone {
+			return nil, nil, err
+		} else if !env.SkipUnreadable {
+			return nil, nil, skippable{err}
+		}
+		env.WarnOnce(f.Object.Path, "skipped %v", err)
+	default:
+		return nil, nil, err
+	}
+	return nil, nil, nil
+}
+
+func namedParquet(name string) bool {
+	switch strings.ToLower(path.Ext(name)) {
+	case ".parquet", ".parq", ".pq", ".pqt":
+		return true
+	}
+	return false
+}
+
+type skippable struct{ error }
+
+func (e skippable) Error() string { return e.error.Error() + "; --skip-unreadable passes over it" }
+func (e skippable) Unwrap() error { return e.error }

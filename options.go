@@ -1,0 +1,79 @@
+package winnow
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/winnow/winnow/filter"
+	"github.com/winnow/winnow/internal/fault"
+	"github.com/winnow/winnow/internal/schema"
+	"github.com/winnow/winnow/storage"
+)
+
+// Stage names a way of saving work: "partition", "bucket", "manifest",
+// "manifest-sidecar", "statistics", "bloom", "dictionary", "page-index", "index",
+// "condition-cache", "late-materialization" or "simd"; or "all" of them.
+type Stage string
+
+// Options configure a [Dataset]. The zero value gives the defaults.
+type Options struct {
+	// Disable switches stages off. That never changes the rows of a sound file.
+	Disable []Stage
+	// AssumeNoNaN lets float maxima prune in files that do not count their NaNs.
+	// A NaN that is there all the same may then be missed.
+	AssumeNoNaN bool
+	// Int96Unit is "s", "ms", "us" or "ns". By default INT96 timestamps are
+	// microseconds in Spark's files, and nanoseconds in others.
+	Int96Unit string
+	// ReadDictionary lists text or binary columns to return dictionary-encoded.
+	ReadDictionary []string
+	// MaxStaleness is how long a listing, or a file's version, may be reused
+	// without looking again.
+	MaxStaleness time.Duration
+	// UnionSchema takes the schema from every file, and not only the first and
+	// last by path. It is also tried when a query names a column that those lack.
+	UnionSchema bool
+	// SkipUnreadable passes over files whose footers cannot be read, such as
+	// half-written ones, with a warning for each.
+	SkipUnreadable bool
+	// Storage holds the endpoint, credentials and other settings of an object store.
+	Storage storage.Options
+	Limits  Limits
+}
+
+// Limits bound what a damaged or hostile input can ask for. Beyond one, a scan
+// fails with [ErrLimit]. A field of 0 takes its default.
+type Limits struct {
+	// FooterSize is in bytes. The default is 256 MiB.
+	FooterSize int64
+	// PageSize is in bytes, once decompressed. The default is 512 MiB.
+	PageSize int64
+	// SchemaDepth counts nested groups. The default is 100, and the most is 250.
+	SchemaDepth int
+	// FilterDepth counts nested parentheses and NOTs. The default is 1,000.
+	FilterDepth int
+	// ListLength counts the members of an IN list, and the values in one row of a
+	// list column. The default is 10,000,000.
+	ListLength int64
+}
+
+func (l Limits) withDefaults() Limits {
+	return Limits{
+		FooterSize:  cmp.Or(l.FooterSize, 256<<20),
+		PageSize:    cmp.Or(l.PageSize, 512<<20),
+		SchemaDepth: cmp.Or(l.SchemaDepth, 100),
+		FilterDepth: cmp.Or(l.FilterDepth, filter.DefaultMaxDepth),
+		ListLength:  cmp.Or(l.ListLength, filter.DefaultMaxListLength),
+	}
+}
+
+func (o *Options) check() error {
+	l := o.Limits
+	if _, ok := schema.TimeUnits[o.Int96Unit]; !ok && o.Int96Unit != "" {
+		return fault.New(fault.ErrInvalid, "unknown INT96 unit %q; the units are s, ms, us and ns", o.Int96Unit)
+	}
+	if min(l.FooterSize, l.PageSize, l.ListLength, int64(l.SchemaDepth), int64(l.FilterDepth), int64(o.MaxStaleness)) < 0 {
+		return fault.New(fault.ErrInvalid, "a limit or a staleness cannot be negative")
+	}
+	return nil
+}

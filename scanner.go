@@ -1,0 +1,157 @@
+package winnow
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/winnow/winnow/filter"
+	"github.com/winnow/winnow/internal/fault"
+	"github.com/winnow/winnow/internal/metrics"
+	"github.com/winnow/winnow/internal/plan"
+	"github.com/winnow/winnow/internal/predicate"
+	"github.com/winnow/winnow/internal/scan"
+)
+
+// Query says which rows and columns to read. The zero value asks for everything.
+type Query struct {
+	// Where is a filter in SQL's syntax, and Params the values of its question marks.
+	Where  string
+	Params []any
+	// Filter is one made with package filter. It is ANDed with Where.
+	Filter filter.Expr
+	// Columns is nil for all. With none, batches have only their number of rows.
+	// "a.b" gives a struct's field as a column of that name. "_file" and "_row"
+	// give each row's file, and its position there.
+	Columns []string
+	// Limit is the most rows to return, as in new(int64(10)).
+	Limit *int64
+	// Unordered lets rows come as they are ready. Otherwise they come by file
+	// path and then by position.
+	Unordered bool
+	// OnWarning hears of files and columns that are left out, one at a time and
+	// from any goroutine. By default they go to package slog.
+	OnWarning func(message string)
+}
+
+// Scanner is a running scan:
+//
+//	defer s.Close()
+//	for s.Next() {
+//		use(s.RecordBatch())
+//	}
+//	return s.Err()
+//
+// One goroutine at a time may use it, though any may call Metrics. Next does
+// part of the work on the caller's goroutine. To stop it from elsewhere, cancel its context.
+type Scanner struct {
+	scan   *scan.Scan
+	filter *predicate.Filter
+	trace  *plan.Trace
+	batch  arrow.RecordBatch
+	err    error
+
+	counters metrics.Counters
+	began    time.Time
+	elapsed  atomic.Int64 // set at the end
+}
+
+// Scan starts a query on the dataset as it is now. Close the result.
+func (d *Dataset) Scan(ctx context.Context, q Query) (*Scanner, error) {
+	return d.start(ctx, q, scan.Query{}, false)
+}
+
+// Count returns the number of rows that Scan would. It reads no output column,
+// and nothing at all of rows that metadata proves to match.
+func (d *Dataset) Count(ctx context.Context, q Query) (int64, Metrics, error) {
+	s, err := d.start(ctx, q, scan.Query{Count: true}, false)
+	if err != nil {
+		return 0, Metrics{}, err
+	}
+	if err := s.drain(); err != nil {
+		return 0, s.Metrics(), err
+	}
+	m := s.Metrics()
+	return m.RowsReturned, m, nil
+}
+
+func (d *Dataset) start(ctx context.Context, q Query, run scan.Query, traced bool) (*Scanner, error) {
+	s := &Scanner{began: time.Now()}
+	if run.Limit = -1; q.Limit != nil {
+		if run.Limit = *q.Limit; run.Limit < 0 {
+			return nil, fault.New(fault.ErrInvalid, "the limit is %d, and cannot be negative", run.Limit)
+		}
+	}
+	limits := d.opts.Limits
+	s.filter = &predicate.Filter{Text: q.Where, AssumeNoNaN: d.opts.AssumeNoNaN, MaxDepth: limits.FilterDepth}
+	parser := filter.Parser{MaxDepth: limits.FilterDepth, MaxListLength: limits.ListLength}
+	where, err := parser.Parse(q.Where, q.Params...)
+	if err != nil {
+		return nil, err
+	}
+	if s.filter.Add(where); q.Filter != nil {
+		s.filter.Add(q.Filter)
+	}
+
+	env := d.newEnv(ctx, &s.counters, q.OnWarning)
+	if traced {
+		s.trace = plan.NewTrace(len(s.filter.Terms))
+		env.Trace = s.trace
+	}
+	run.Filter, run.Columns, run.Unordered = s.filter, q.Columns, q.Unordered
+	if s.scan, err = scan.Start(env, d.engine.workers, d.engine.allocator, d.table, run); err != nil {
+		return nil, err
+	}
+	s.counters.Absorb(&d.opening)
+	return s, nil
+}
+
+func (s *Scanner) drain() error {
+	defer s.Close()
+	for s.Next() {
+	}
+	return s.err
+}
+
+// Schema returns that of every batch. It never depends on the filter's values.
+func (s *Scanner) Schema() *arrow.Schema { return s.scan.Schema }
+
+// Next moves to the next batch, which is never empty. It reports false at the
+// end or on an error, and the scan is then closed; see Err.
+func (s *Scanner) Next() bool {
+	s.releaseBatch()
+	if s.elapsed.Load() != 0 {
+		return false
+	}
+	var rows int64
+	if rows, s.batch, s.err = s.scan.Next(); rows == 0 {
+		s.Close()
+	}
+	return rows > 0
+}
+
+// RecordBatch returns the current batch. The scanner owns it, and its memory is
+// reused after the next call of Next or Close; Retain it to keep it for longer.
+// A dictionary column may have another dictionary in each batch.
+func (s *Scanner) RecordBatch() arrow.RecordBatch { return s.batch }
+
+// Err returns what ended the scan early. Unless it is nil, the rows are not all there.
+func (s *Scanner) Err() error { return s.err }
+
+// Close stops the scan and frees what it holds. It may be called more than once.
+func (s *Scanner) Close() {
+	s.releaseBatch()
+	if err := s.scan.Close(); s.err == nil {
+		s.err = err
+	}
+	s.elapsed.CompareAndSwap(0, max(1, int64(time.Since(s.began))))
+}
+
+func (s *Scanner) releaseBatch() {
+	if s.batch != nil {
+		s.batch.Release()
+		s.batch = nil
+	}
+}
