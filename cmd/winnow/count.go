@@ -16,11 +16,7 @@ func newCount(engine *engineFlags) *cobra.Command {
 		Example: `  winnow count events.parquet -w "status = 'error'"`,
 		Args:    needSources,
 		RunE: func(command *cobra.Command, sources []string) error {
-			query, err := flags.query(engine)
-			if err != nil {
-				return err
-			}
-			dataset, err := engine.open(command.Context(), sources)
+			dataset, query, err := flags.open(command.Context(), engine, sources)
 			if err != nil {
 				return err
 			}

@@ -41,11 +41,7 @@ func (c *explainCommand) run(ctx context.Context, sources []string) error {
 	if c.format != "text" && c.format != "json" {
 		return usageError("unknown --format %q; explain prints text or json", c.format)
 	}
-	query, err := c.query.query(c.engine)
-	if err != nil {
-		return err
-	}
-	dataset, err := c.engine.open(ctx, sources)
+	dataset, query, err := c.query.open(ctx, c.engine, sources)
 	if err != nil {
 		return err
 	}

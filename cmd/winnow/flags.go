@@ -94,6 +94,15 @@ func (f *queryFlags) register(command *cobra.Command) {
 	flags.BoolVar(&f.unordered, "unordered", false, "return rows as they are ready, not in source order")
 }
 
+func (f *queryFlags) open(ctx context.Context, engine *engineFlags, sources []string) (*winnow.Dataset, winnow.Query, error) {
+	query, err := f.query(engine)
+	if err != nil {
+		return nil, query, err
+	}
+	dataset, err := engine.open(ctx, sources)
+	return dataset, query, err
+}
+
 func (f *queryFlags) query(engine *engineFlags) (winnow.Query, error) {
 	query := winnow.Query{Unordered: f.unordered}
 	if f.command.Flags().Changed("limit") {

@@ -53,11 +53,7 @@ func (c *scanCommand) run(ctx context.Context, sources []string) error {
 	if err != nil {
 		return err
 	}
-	query, err := c.query.query(c.engine)
-	if err != nil {
-		return err
-	}
-	dataset, err := c.engine.open(ctx, sources)
+	dataset, query, err := c.query.open(ctx, c.engine, sources)
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,92 @@
+package main
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"testing"
+
+	"github.com/apache/arrow-go/v18/parquet/file"
+	"github.com/rogpeppe/go-internal/testscript"
+)
+
+const sample = "../../examples/events.parquet"
+
+func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"winnow": main}) }
+
+// The scripts' expected rows are DuckDB's answers on the sample.
+func TestScripts(t *testing.T) {
+	events, broken := samples(t)
+	testscript.Run(t, testscript.Params{
+		Dir: "testdata",
+		Setup: func(env *testscript.Env) error {
+			return errors.Join(
+				os.WriteFile(filepath.Join(env.WorkDir, "events.parquet"), events, 0o666),
+				os.WriteFile(filepath.Join(env.WorkDir, "broken.parquet"), broken, 0o666))
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"fails": fails, "tidy": tidy},
+	})
+}
+
+// samples returns the sample, and a copy whose last row group cannot be read.
+func samples(t *testing.T) (events, broken []byte) {
+	events, err := os.ReadFile(sample)
+	if err != nil {
+		t.Fatal(err)
+	}
+	reader, err := file.OpenParquetFile(sample, false)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = reader.Close() }()
+	chunk, err := reader.MetaData().RowGroup(reader.NumRowGroups() - 1).ColumnChunk(0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	broken = slices.Clone(events)
+	clear(broken[chunk.DataPageOffset():][:chunk.TotalCompressedSize()])
+	return events, broken
+}
+
+// fails is "fails STATUS ARGS...": winnow must exit so, with one line of error.
+func fails(ts *testscript.TestScript, _ bool, args []string) {
+	err := ts.Exec("winnow", args[1:]...)
+	if exit, ok := errors.AsType[*exec.ExitError](err); !ok || strconv.Itoa(exit.ExitCode()) != args[0] {
+		ts.Fatalf("got %v, want exit status %s", err, args[0])
+	}
+	if !oneLine.MatchString(ts.ReadFile("stderr")) {
+		ts.Fatalf("the error is not one line")
+	}
+}
+
+var oneLine = regexp.MustCompile(`^winnow: .+\n$`)
+
+// tidy checks that no temporary file is left.
+func tidy(ts *testscript.TestScript, _ bool, _ []string) {
+	if left, err := filepath.Glob(ts.MkAbs(".winnow-*")); len(left) > 0 || err != nil {
+		ts.Fatalf("left behind %v, %v", left, err)
+	}
+}
+
+func TestSize(t *testing.T) {
+	const bad = -1
+	for text, want := range map[string]size{
+		"0": 0, "4096": 4096, "256MiB": 256 << 20, "1.5 gb": 1.5e9, "2k": 2048, "010": 10,
+		"": bad, "MiB": bad, "-1": bad, "1x": bad, "1.2.3": bad, "0.1": bad, "9999999TiB": bad,
+	} {
+		got := size(bad)
+		if err := got.Set(text); got != want || (err != nil) != (want == bad) {
+			t.Errorf("%q gave %d, %v; want %d", text, got, err, want)
+		}
+	}
+}
+
+func TestSplitColumns(t *testing.T) {
+	if got, want := splitColumns(`a, "b,""c".d ,e`), []string{"a", `"b,""c".d`, "e"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
