@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
     Path = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 
-_SIZE = re.compile(r"\s*(\d+(?:\.\d+)?)\s*(?:([kmgt])(i?))?b?\s*", re.IGNORECASE)
+_SIZE = re.compile(r"\s*(\d+(?:\.\d+)?)\s*(?:([kmgt])(ib|b)?|b)?\s*")
 
 
 class Explanation(dict[str, Any]):
@@ -202,11 +202,11 @@ def _size(keyword: str, size: int | str | None, minimum: int = 1) -> int:
     if size is None:
         return 0
     if isinstance(size, str):
-        match = _SIZE.fullmatch(size)
+        match = _SIZE.fullmatch(size.lower())
         if not match:
             raise ValueError(f"{keyword} must be a size such as '512MiB' or '2GB', not {size!r}")
-        number, prefix, binary = match.groups()
-        size = int(float(number) * (1024 if binary else 1000) ** " kmgt".index((prefix or " ").lower()))
+        number, prefix, suffix = match.groups()
+        size = int(float(number) * (1000 if suffix == "b" else 1024) ** " kmgt".index(prefix or " "))
     return _wire.at_least(minimum, keyword, size)
 
 
