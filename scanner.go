@@ -2,6 +2,7 @@ package winnow
 
 import (
 	"context"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -34,6 +35,9 @@ type Query struct {
 	// OnWarning hears of files and columns that are left out, one at a time and
 	// from any goroutine. By default they go to package slog.
 	OnWarning func(message string)
+	// OnProgress is called ten times a second, from another goroutine, from the
+	// start of listing until the scan is closed.
+	OnProgress func(Metrics)
 }
 
 // Scanner is a running scan:
@@ -53,9 +57,10 @@ type Scanner struct {
 	batch  arrow.RecordBatch
 	err    error
 
-	counters metrics.Counters
-	began    time.Time
-	elapsed  atomic.Int64 // set at the end
+	counters     metrics.Counters
+	began        time.Time
+	elapsed      atomic.Int64 // set at the end
+	stopProgress func()
 }
 
 // Scan starts a query on the dataset as it is now. Close the result.
@@ -101,11 +106,35 @@ func (d *Dataset) start(ctx context.Context, q Query, run scan.Query, traced boo
 		env.Trace = s.trace
 	}
 	run.Filter, run.Columns, run.Unordered = s.filter, q.Columns, q.Unordered
+	s.reportProgress(q.OnProgress)
 	if s.scan, err = scan.Start(env, d.engine.workers, d.engine.allocator, d.table, run); err != nil {
+		s.stopProgress()
 		return nil, err
 	}
 	s.counters.Absorb(&d.opening)
 	return s, nil
+}
+
+func (s *Scanner) reportProgress(report func(Metrics)) {
+	if s.stopProgress = func() {}; report == nil {
+		return
+	}
+	stop := make(chan struct{})
+	var reporter sync.WaitGroup
+	reporter.Go(func() {
+		for ticks := time.Tick(100 * time.Millisecond); ; {
+			select {
+			case <-stop:
+				return
+			case <-ticks:
+				report(s.Metrics())
+			}
+		}
+	})
+	s.stopProgress = sync.OnceFunc(func() {
+		close(stop)
+		reporter.Wait()
+	})
 }
 
 func (s *Scanner) drain() error {
@@ -146,6 +175,7 @@ func (s *Scanner) Close() {
 	if err := s.scan.Close(); s.err == nil {
 		s.err = err
 	}
+	s.stopProgress()
 	s.elapsed.CompareAndSwap(0, max(1, int64(time.Since(s.began))))
 }
 
