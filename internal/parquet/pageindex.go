@@ -34,10 +34,11 @@ func ParseOffsetIndex(buf []byte, chunk *Chunk, rows int64) []PageLocation {
 	if r.Err() != nil || len(pages) == 0 || pages[0].FirstRow != 0 {
 		return nil
 	}
+	// The pages must tile the chunk, or a page left out would pass for part of another.
 	end, endRow := chunk.Pages.End(), rows
 	for i := len(pages) - 1; i >= 0; i-- {
 		p := &pages[i]
-		if p.Offset < chunk.Pages.Offset || p.Length <= 0 || p.Length > end-p.Offset || p.FirstRow < 0 || p.FirstRow > endRow {
+		if p.Offset < chunk.Pages.Offset || p.Length <= 0 || p.Length != end-p.Offset || p.FirstRow < 0 || p.FirstRow > endRow {
 			return nil
 		}
 		p.Rows = endRow - p.FirstRow
