@@ -1,0 +1,74 @@
+package engine_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/winnow/winnow"
+)
+
+var few = []string{"ts", "user_id", "latency_ms"}
+
+const events, eventsV2 = "events.parquet", "events_v2.parquet"
+
+func oneTenant(v *literals) string { return "tenant IN " + v.tenants(1) }
+
+// workloads mirror bench/workloads.py, so that the engine can be profiled without Python.
+var workloads = []struct {
+	name, source string
+	where        func(*literals) string
+	columns      []string
+}{
+	{"repeat_point", "codes.parquet", (*literals).codePoint, nil},
+	{"dict_eq", events, oneTenant, few},
+	{"dict_in", events, func(v *literals) string { return "tenant IN " + v.tenants(5) }, few},
+	{"dict_not_in", events, func(*literals) string { return "status NOT IN ('ok', 'cached', 'redirect', 'error')" }, few},
+	{"dict_like", events, func(v *literals) string { return "tenant LIKE '%" + v.event().tenant[6:] + "%'" }, few},
+	{"time_range", events, (*literals).oneSecond, nil},
+	{"bloom_needle", events, func(v *literals) string { return "event_id IN " + v.eventIDs(1) }, nil},
+	{"v2_time_range", eventsV2, (*literals).oneSecond, nil},
+	{"small_files", "small_files", oneTenant, few},
+	{"user_lookup", events, func(v *literals) string { return fmt.Sprint("user_id = ", v.event().userID) }, nil},
+	{"in_1000", events, func(v *literals) string { return "event_id IN " + v.eventIDs(1000) }, few},
+	{"two_filters", events, func(v *literals) string { return fmt.Sprintf("latency_ms > 200 AND country = 'B%c'", 'A'+v.IntN(10)) }, few},
+	{"substring", events, func(v *literals) string { url := v.event().url; return "url LIKE '%" + url[len(url)-7:] + "%'" }, few},
+	{"range_0.1pct", events, sizeRange(50), nil},
+	{"range_10pct", events, sizeRange(5000), few},
+	{"v2_null_count", eventsV2, func(v *literals) string { return fmt.Sprintf("note IS NULL AND country = 'A%c'", 'A'+v.IntN(5)) }, []string{}},
+	{"v2_range_1pct", eventsV2, sizeRange(500), few},
+	{"full_scan", events, func(*literals) string { return "" }, nil},
+}
+
+func BenchmarkWarm(b *testing.B) {
+	for _, w := range workloads {
+		b.Run(w.name, func(b *testing.B) {
+			v, dataset := newLiterals(b), open(b, winnow.NewEngine(winnow.EngineOptions{}), w.source)
+			run(b, dataset, winnow.Query{Where: w.where(v), Columns: w.columns}, nil)
+			for b.Loop() {
+				run(b, dataset, winnow.Query{Where: w.where(v), Columns: w.columns}, nil)
+			}
+		})
+	}
+}
+
+// BenchmarkFirst opens the source each time, with an empty cache.
+func BenchmarkFirst(b *testing.B) {
+	for _, w := range workloads {
+		b.Run(w.name, func(b *testing.B) {
+			v := newLiterals(b)
+			for b.Loop() {
+				run(b, open(b, winnow.NewEngine(winnow.EngineOptions{}), w.source), winnow.Query{Where: w.where(v), Columns: w.columns}, nil)
+			}
+		})
+	}
+}
+
+func BenchmarkFullScan(b *testing.B) {
+	for _, threads := range []int{1, 2} {
+		b.Run(fmt.Sprint("threads=", threads), func(b *testing.B) {
+			for b.Loop() {
+				run(b, open(b, winnow.NewEngine(winnow.EngineOptions{Threads: threads}), events), winnow.Query{}, nil)
+			}
+		})
+	}
+}
