@@ -55,6 +55,7 @@ void winnow_reply_free(struct winnow_reply *reply) {
   }
   free(reply->batches);
   free(reply->data);
+  free(reply->warnings);
   memset(reply, 0, sizeof *reply);
 }
 

@@ -5,6 +5,7 @@ package main
 import (
 	"bytes"
 	"context"
+	"os"
 	"strings"
 	"sync"
 	"time"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/cmd/libwinnow/internal/offheap"
+	_ "github.com/winnow/winnow/storage/s3" // for s3:// sources
 )
 
 // The process has one cache and one heap for results, and an engine for each choice of resources.
@@ -39,12 +41,15 @@ func engineFor(r resources) *winnow.Engine {
 
 func (d *decoder) options() winnow.Options {
 	options := winnow.Options{
-		AssumeNoNaN:  d.bool(),
-		MaxStaleness: time.Duration(d.int()),
+		AssumeNoNaN:    d.bool(),
+		UnionSchema:    d.bool(),
+		SkipUnreadable: d.bool(),
+		MaxStaleness:   time.Duration(d.int()),
 		Limits: winnow.Limits{
 			FooterSize: d.int(), PageSize: d.int(), SchemaDepth: int(d.int()), FilterDepth: int(d.int()), ListLength: d.int(),
 		},
 		Int96Unit:      d.text(),
+		Storage:        d.pairs(),
 		ReadDictionary: d.texts(),
 	}
 	for _, stage := range d.texts() {
@@ -53,8 +58,28 @@ func (d *decoder) options() winnow.Options {
 	return options
 }
 
+// refreshEnvironment sets the AWS_ variables to the given ones. Go copied the
+// environment as it loaded, and does not see what Python has changed since.
+func refreshEnvironment(current map[string]string) {
+	// The names come from an environment, so they are valid and nothing can fail.
+	for _, variable := range os.Environ() {
+		name, _, _ := strings.Cut(variable, "=")
+		if _, kept := current[name]; !kept && strings.HasPrefix(name, "AWS_") {
+			_ = os.Unsetenv(name)
+		}
+	}
+	for name, value := range current {
+		if os.Getenv(name) != value {
+			_ = os.Setenv(name, value)
+		}
+	}
+}
+
 // open opens the sources that the request names or, given none, the file whose bytes it holds.
 func (c *call) open(ctx context.Context) (err error) {
+	if remote := c.args.bool(); remote {
+		refreshEnvironment(c.args.pairs())
+	}
 	engine := engineFor(resources{threads: c.args.int(), memoryLimit: c.args.int()})
 	if size := c.args.int(); size >= 0 {
 		cache.Resize(size)
@@ -75,6 +100,13 @@ func (c *call) open(ctx context.Context) (err error) {
 
 func (c *call) dataset() *winnow.Dataset { return c.handle.Value().(*winnow.Dataset) }
 
+func (c *call) query() (winnow.Query, error) {
+	query, err := c.args.query()
+	c.warnings = new(warnings)
+	query.OnWarning = c.warnings.add
+	return query, err
+}
+
 func (c *call) schema(ctx context.Context) error {
 	schema, err := c.dataset().Schema(ctx)
 	if err != nil {
@@ -93,7 +125,7 @@ func (c *call) files(ctx context.Context) error {
 
 // read runs a whole scan, so that a table costs one call however many batches it has.
 func (c *call) read(ctx context.Context) error {
-	query, err := c.args.query()
+	query, err := c.query()
 	if err != nil {
 		return err
 	}
@@ -121,7 +153,7 @@ func (c *call) read(ctx context.Context) error {
 }
 
 func (c *call) count(ctx context.Context) error {
-	query, err := c.args.query()
+	query, err := c.query()
 	if err != nil {
 		return err
 	}
@@ -132,7 +164,7 @@ func (c *call) count(ctx context.Context) error {
 
 func (c *call) explain(ctx context.Context) error {
 	options := winnow.ExplainOptions{Analyze: c.args.bool(), Count: c.args.bool()}
-	query, err := c.args.query()
+	query, err := c.query()
 	if err != nil {
 		return err
 	}

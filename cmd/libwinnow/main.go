@@ -29,6 +29,7 @@ type call struct {
 	reply  *C.struct_winnow_reply
 	// interrupts is the count of SIGINTs when the call began, or -1 if they do not concern it.
 	interrupts int64
+	warnings   *warnings // of the query that the call serves
 }
 
 //export winnowServe
@@ -38,6 +39,7 @@ func winnowServe(request unsafe.Pointer, reply *C.struct_winnow_reply, interrupt
 	if err := c.serve(); err != nil {
 		return c.fail(err)
 	}
+	c.replyWarnings()
 	return C.WINNOW_OK
 }
 

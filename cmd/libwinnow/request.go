@@ -21,6 +21,7 @@ import (
 //	int      8 bytes in the machine's order
 //	text     an int length, then the bytes
 //	texts    an int count, that many int lengths, then all the bytes
+//	pairs    texts: a key, its value, the next key, and so on
 //	value    a tag byte, then what the tag calls for
 //	query    ints: limit (-1 for none), unordered, column count (-1 for all), the lengths of
 //	         the filter and of the column names; the filter; the names with NULs between them;
@@ -64,6 +65,17 @@ func (d *decoder) texts() []string {
 		texts[i], joined = joined[:length], joined[length:]
 	}
 	return texts
+}
+
+func (d *decoder) pairs() (pairs map[string]string) {
+	texts := d.texts()
+	if len(texts) > 0 {
+		pairs = map[string]string{}
+	}
+	for i := 0; i < len(texts); i += 2 {
+		pairs[texts[i]] = texts[i+1]
+	}
+	return pairs
 }
 
 func (d *decoder) query() (q winnow.Query, err error) {

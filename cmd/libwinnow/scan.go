@@ -15,9 +15,10 @@ import (
 // Consumers such as DuckDB open one stream for the schema and another for the
 // rows, so a cursor costs nothing until its first batch.
 type scan struct {
-	dataset *winnow.Dataset
-	query   winnow.Query
-	schema  []byte // its description
+	dataset  *winnow.Dataset
+	query    winnow.Query
+	schema   []byte // its description
+	warnings *warnings
 
 	mu      sync.Mutex
 	users   int  // the scan's own handle, and its cursors
@@ -75,9 +76,10 @@ func (r *run) close() {
 
 func (c *call) startScan() (err error) {
 	s := &scan{dataset: c.dataset(), users: 1}
-	if s.query, err = c.args.query(); err != nil {
+	if s.query, err = c.query(); err != nil {
 		return err
 	}
+	s.warnings = c.warnings
 	if s.unread, err = c.startRun(s); err != nil {
 		return err
 	}
@@ -130,6 +132,7 @@ func (c *call) newCursor() {
 // next replies with one batch, or with none at the end. An error repeats, so it never passes for the end.
 func (c *call) next() error {
 	k := c.handle.Value().(*cursor)
+	c.warnings = k.scan.warnings
 	if !k.interruptible {
 		c.interrupts = -1
 	}

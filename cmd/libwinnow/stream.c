@@ -3,6 +3,7 @@
 // An ArrowArrayStream over a cursor. It never takes the GIL, so any thread may pull from it.
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -28,6 +29,7 @@ static int get_schema(struct ArrowArrayStream *stream, struct ArrowSchema *out) 
 static int get_next(struct ArrowArrayStream *stream, struct ArrowArray *out) {
   struct stream *s = stream->private_data;
   ask(s, WINNOW_NEXT);
+  if (s->reply.warnings) fprintf(stderr, "winnow: warning: %s\n", s->reply.warnings); // Python's own need the GIL
   memset(out, 0, sizeof *out);
   switch (s->status) {
   case WINNOW_OK:

@@ -75,6 +75,7 @@ struct winnow_reply {
   int64_t size;
   struct ArrowArray *batches; // those that the caller does not move out are released with the reply
   int64_t batch_count;
+  char *warnings; // one a line, or NULL
 };
 
 // One allocation holds this header and all the nodes and pointer lists of an exported batch.

@@ -57,7 +57,7 @@ def test_ten_thousand_reads_leave_resident_memory_flat(python, path):
                 assert len(table) == 1000
             return int(open("/proc/self/statm").read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
 
-        print(resident_after(10_000), resident_after(10_000), len(os.listdir("/proc/self/fd")))
+        print(resident_after(3000), resident_after(10_000), len(os.listdir("/proc/self/fd")))
     """
     settled, after, descriptors = map(int, python(script, path))
     assert after - settled < 8 << 20  # the reads returned 330 MB

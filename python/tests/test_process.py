@@ -52,7 +52,8 @@ def test_ctrl_c_cancels(python, slow, query):
         try:
             {query}
         except OSError:  # a consumer may report the stream's error first
-            time.sleep(10)
+            for _ in range(100):
+                time.sleep(0.01)
     except KeyboardInterrupt:
         print("cancelled", dataset.count(limit=3))
     try:

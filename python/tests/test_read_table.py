@@ -51,7 +51,7 @@ def test_where_pyarrow_differs_from_sql(write, kind, filters, rows):
     ids=str,
 )
 def test_filters_are_pushed_down(path, rows, filters, exact):
-    clause = _translate.translate(_filters.parse(filters), rows.schema)
+    clause = _translate.translate(_filters.parse(filters), rows.schema, {})
     metrics = winnow.open(path).explain(clause.where, clause.params, analyze=True)["metrics"]
     assert (clause.exact, metrics["row_groups_read"]) == (exact, 1)
     assert winnow.read_table(path, filters=filters) == rows.filter(pq.filters_to_expression(filters))
@@ -97,17 +97,6 @@ def test_file_objects(path, rows):
     with path.open("rb") as file:
         for source in (file, io.BytesIO(path.read_bytes()), pa.BufferReader(path.read_bytes())):
             assert winnow.read_table(source, filters=[("id", "<", 3)]) == rows[:3]
-
-
-def test_partition_columns_are_never_dropped_in_silence(write, tmp_path):
-    file = write({"n": [1]}, "day=1/part.parquet")
-    for source in (tmp_path, [file]):
-        assert "day" in pq.read_table(source).column_names
-        with pytest.raises(NotImplementedError, match="'day'"):
-            winnow.read_table(source)
-        assert winnow.read_table(source, partitioning=None) == pq.read_table(source, partitioning=None)
-    for source in (file, file.parent):
-        assert winnow.read_table(source) == pq.read_table(source)
 
 
 @pytest.mark.parametrize(

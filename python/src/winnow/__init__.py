@@ -7,7 +7,7 @@ Importing the package loads neither pyarrow nor the engine; the first call does.
 """
 
 from ._dataset import Dataset, Explanation, clear_cache, open
-from ._errors import FileChangedError, FilterError, FormatError, LimitError, SchemaError
+from ._errors import FileChangedError, FilterError, FormatError, LimitError, SchemaError, SourceWarning
 from ._read_table import read_table
 from ._scan import Scan
 
@@ -22,6 +22,7 @@ __all__ = [
     "LimitError",
     "Scan",
     "SchemaError",
+    "SourceWarning",
     "clear_cache",
     "open",
     "read_table",

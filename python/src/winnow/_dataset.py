@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -43,9 +43,10 @@ class Dataset:
     unordered: let rows come in any order, not the source's.
     """
 
-    def __init__(self, request: bytes, name: str) -> None:
-        self._request, self._name = request, name
-        self._handle = _native.call(_native.OPEN, 0, request, _native.Handle)
+    def __init__(self, request: bytes, remote: bool) -> None:
+        self._arguments = request, remote
+        environment = _wire.pairs(item for item in os.environ.items() if item[0].startswith("AWS_")) if remote else b""
+        self._handle = _native.call(_native.OPEN, 0, _wire.ints(remote) + environment + request, _native.Handle)
 
     def read(
         self,
@@ -105,16 +106,15 @@ class Dataset:
         joined = _native.call(_native.FILES, self._handle.id, b"", _native.data)
         return [os.fsdecode(path) for path in joined.split(b"\0") if path]
 
-    def __reduce__(self) -> tuple[type[Dataset], tuple[bytes, str]]:
-        return Dataset, (self._request, self._name)
-
-    def __repr__(self) -> str:
-        return f"<winnow.Dataset {self._name}>"
+    def __reduce__(self) -> tuple[type[Dataset], tuple[bytes, bool]]:
+        return Dataset, self._arguments
 
 
 def open(
     source: Path | Iterable[Path] | Any,
     *,
+    schema: Literal["union"] | None = None,
+    skip_unreadable: bool = False,
     threads: int | None = None,
     memory_limit: int | str | None = None,
     cache_size: int | str | None = None,
@@ -130,11 +130,13 @@ def open(
     max_list_length: int | None = None,
     storage_options: Mapping[str, Any] | None = None,
 ) -> Dataset:
-    """Open a Parquet file, a folder, a glob, or a list of them.
+    """Open a Parquet file, a folder, a glob, an s3:// or http(s):// URL, or a list of them.
 
     A binary file object or a pyarrow.Buffer works too, but is read whole into memory. A size is a number of bytes,
     or a string such as "512MiB".
 
+    schema: "union" takes the schema from every file, not only the first and last.
+    skip_unreadable: pass over files whose footers cannot be read, with a SourceWarning for each.
     threads: how many work on a query; by default one for each core.
     memory_limit: the memory of all running queries that share this limit and thread count, results aside.
     cache_size: resizes the cache, which is the whole process's; it starts at 256 MiB.
@@ -144,15 +146,17 @@ def open(
     max_staleness: how long, in seconds, to trust that the source has not changed.
     read_dictionary: text or binary columns to return dictionary-encoded.
     max_footer_size, max_page_size, max_schema_depth, max_filter_depth, max_list_length: raise or lower a limit.
-    storage_options: for remote sources, which are not supported yet; it must be empty.
+    storage_options: the endpoint, credentials and other settings of a remote source.
     """
-    if storage_options:
-        raise NotImplementedError("storage_options is not supported yet: sources must be local")
+    if schema is not None and not (isinstance(schema, str) and schema == "union"):
+        raise ValueError(f"schema must be 'union' or None, not {schema!r}")
     numbers = _wire.ints(
         _count("threads", threads),
         _size("memory_limit", memory_limit),
         -1 if cache_size is None else _size("cache_size", cache_size, minimum=0),
         bool(assume_no_nan),
+        schema is not None,
+        bool(skip_unreadable),
         _nanoseconds(max_staleness) if max_staleness else 0,
         _size("max_footer_size", max_footer_size),
         _size("max_page_size", max_page_size),
@@ -161,9 +165,10 @@ def open(
         _count("max_list_length", max_list_length),
     )
     unit = _wire.sized(str(int96_unit or "").encode())
-    encoded, name = _source(source)
+    storage = _wire.pairs(_settings(storage_options) if storage_options else ())
+    encoded, remote = _source(source)
     lists = _names("read_dictionary", read_dictionary), _names("disable", disable)
-    return Dataset(b"".join((numbers, unit, *lists, encoded)), name)
+    return Dataset(b"".join((numbers, unit, storage, *lists, encoded)), remote)
 
 
 def clear_cache() -> None:
@@ -171,23 +176,34 @@ def clear_cache() -> None:
     _native.call(_native.CLEAR_CACHE, 0, b"", _native.value)
 
 
-def _source(source: Any) -> tuple[bytes, str]:
+def _source(source: Any) -> tuple[bytes, bool]:
+    """Encode a source, and say whether it has a URL."""
     if isinstance(source, (str, bytes, os.PathLike)):
-        return _wire.texts([os.fsencode(source)]), os.fsdecode(source)
-    if hasattr(source, "read"):
+        source = [source]
+    elif hasattr(source, "read"):
         source.seek(0)
         content = source.read()
         if isinstance(content, str):
             raise TypeError("a file object must be open in binary mode")
-        return _wire.texts([]) + content, "in memory"
-    if hasattr(source, "to_pybytes"):
-        return _wire.texts([]) + source.to_pybytes(), "in memory"
-    if not isinstance(source, Iterable):
+        return _wire.texts([]) + content, False
+    elif hasattr(source, "to_pybytes"):
+        return _wire.texts([]) + source.to_pybytes(), False
+    elif not isinstance(source, Iterable):
         raise TypeError(f"source must be a path, a list of paths or a file object, not {type(source).__name__}")
     paths = [os.fsencode(path) for path in source]
     if not paths:
         raise ValueError("the list of sources is empty")
-    return _wire.texts(paths), f"of {len(paths)} sources"
+    return _wire.texts(paths), any(b"://" in path for path in paths)
+
+
+def _settings(options: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    for key, value in options.items():
+        if isinstance(value, Mapping) and key == "client_kwargs":  # where s3fs keeps the endpoint and region
+            yield from _settings(value)
+        elif isinstance(value, (str, int, float)):
+            yield key, str(value).lower() if isinstance(value, bool) else str(value)
+        elif value is not None:
+            raise TypeError(f"storage_options[{key!r}] must be a string, number or bool, not {type(value).__name__}")
 
 
 def _names(keyword: str, items: Iterable[str]) -> bytes:

@@ -17,5 +17,9 @@ class LimitError(ValueError):
     """A file or filter is beyond a limit. The message names the keyword of `open` that raises it."""
 
 
+class SourceWarning(UserWarning):
+    """A query left out a file or a column of its source."""
+
+
 class FileChangedError(OSError):
     """A file was replaced or rewritten during a scan. Running the query again is safe."""

@@ -7,12 +7,14 @@ import functools
 import os
 import re
 import struct
+import sys
 import threading
+import warnings
 from collections.abc import Callable
 from ctypes import c_char_p, c_int64, c_void_p
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from ._errors import FileChangedError, FilterError, FormatError, LimitError, SchemaError
+from ._errors import FileChangedError, FilterError, FormatError, LimitError, SchemaError, SourceWarning
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -38,7 +40,7 @@ _FORK_MESSAGE = (
     "winnow cannot run in a process that was forked after its parent used winnow; "
     "use the 'spawn' start method, as in multiprocessing.get_context('spawn')"
 )
-_FLAG = re.compile(r"(?<= )--(max-[a-z-]+|memory-limit|int96-unit|assume-no-nan|cache-size|disable|threads)\b")
+_FLAG = r"(?<= )--(max-[a-z-]+|memory-limit|int96-unit|assume-no-nan|cache-size|skip-unreadable|disable|threads)\b"
 
 _HEAD = struct.Struct("=qqq")
 _ARROW_ARRAY_SIZE = struct.calcsize("5q5P")
@@ -55,6 +57,7 @@ class Reply(ctypes.Structure):
         ("size", c_int64),
         ("batches", c_void_p),
         ("batch_count", c_int64),
+        ("warnings", c_char_p),
     )
 
 
@@ -91,7 +94,10 @@ def call(operation: int, handle: int, arguments: bytes, take: Callable[[Reply], 
             if status != _INTERRUPTED or operation == NEXT:
                 raise _exception(status, reply)
             library.free_reply(pointer)
-        return take(reply)
+        taken = take(reply)
+        if reply.warnings:
+            _warn(reply.warnings)
+        return taken
     finally:
         library.free_reply(pointer)
 
@@ -103,9 +109,20 @@ def _exception(status: int, reply: Reply) -> Exception:
     if status == _OS:
         return OSError(reply.value, message)  # makes the subclass for the errno, such as FileNotFoundError
     kind = _EXCEPTIONS[status]
-    if kind is not FilterError:  # which quotes the user's text
-        message = _FLAG.sub(lambda flag: flag[1].replace("-", "_"), message)
-    return kind(message)
+    return kind(message if kind is FilterError else _with_keywords(message))  # a filter's error quotes the user
+
+
+def _with_keywords(message: str) -> str:
+    """Name the keywords of `open` where the engine names flags."""
+    return re.sub(_FLAG, lambda flag: flag[1].replace("-", "_"), message).replace("--schema union", "schema='union'")
+
+
+def _warn(messages: bytes) -> None:
+    level, frame = 1, sys._getframe()
+    while frame.f_back and frame.f_globals.get("__package__") == __package__:
+        level, frame = level + 1, frame.f_back
+    for message in messages.decode(errors="replace").split("\n"):
+        warnings.warn(_with_keywords(message), SourceWarning, stacklevel=level)
 
 
 class Handle:

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
 from . import _wire
-from ._dataset import Dataset, open
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -42,6 +40,7 @@ def read_table(
     coerce_int96_timestamp_unit: Literal["s", "ms", "us", "ns"] | None = None,
     partitioning: Literal["hive"] | None = "hive",
     filesystem: Any = None,
+    storage_options: Mapping[str, Any] | None = None,
     **others: Any,
 ) -> pa.Table:
     """Stand in for pyarrow.parquet.read_table, with pyarrow's types and answers.
@@ -50,20 +49,21 @@ def read_table(
     a pyarrow.compute.Expression. The result is that of `pq.read_table(source).filter(expression)`. Whatever part of
     a filter the engine cannot evaluate exactly as pyarrow does, pyarrow applies after the read.
 
-    Any other argument of pyarrow's raises NotImplementedError unless it has its default.
+    Any other argument of pyarrow's raises NotImplementedError unless it has its default. In place of a remote
+    `filesystem`, give a URL and the `storage_options` of `winnow.open`.
     """
-    from . import _columns, _filters, _translate
+    from . import _columns, _filters, _translate, _view
 
     _check_arguments(partitioning, filesystem, others)
-    dataset = open(
+    view = _view.View(
         source,
+        hive=partitioning is not None,
         threads=None if use_threads else 1,
-        read_dictionary=() if read_dictionary is None else read_dictionary,
+        read_dictionary=() if read_dictionary is None else _wire.names("read_dictionary", read_dictionary),
         int96_unit=coerce_int96_timestamp_unit or "ns",
+        storage_options=storage_options,
     )
-    schema = dataset.schema
-    if partitioning:
-        _refuse_partition_columns(source, dataset, schema)
+    schema = view.schema
     selection = None
     if columns is not None:
         names = _wire.names("columns", columns)
@@ -72,15 +72,15 @@ def read_table(
         selection = _columns.Selection(schema, names)
 
     tree = _filters.parse(filters)
-    clause = _translate.translate(tree, schema)
+    clause = _translate.translate(tree, view.comparable, view.partitions)
     if clause.exact:
-        table = dataset.read(clause.where, clause.params, selection.to_read() if selection else None)
+        table = view.read(clause.where, clause.params, selection.to_read() if selection else None)
     else:
         expression = _filters.expression(filters)
         schema.empty_table().filter(expression)  # a filter that pyarrow refuses fails before the read
         needed = _filters.columns_of(tree)
         to_read = selection.to_read(needed) if selection and needed is not None else None
-        table = dataset.read(clause.where, clause.params, to_read).filter(expression)
+        table = view.read(clause.where, clause.params, to_read).filter(expression)
     return selection.pick(table) if selection else table
 
 
@@ -93,24 +93,7 @@ def _check_arguments(partitioning: Any, filesystem: Any, others: dict[str, Any])
     if partitioning is not None and not (isinstance(partitioning, str) and partitioning == "hive"):
         raise NotImplementedError("read_table supports only partitioning='hive' or None")
     if filesystem is not None and getattr(filesystem, "type_name", None) != "local":
-        raise NotImplementedError("read_table supports only the local filesystem")
-
-
-def _refuse_partition_columns(source: Any, dataset: Dataset, schema: pa.Schema) -> None:
-    """pyarrow makes a column of each key=value folder. Leaving one out in silence would be a wrong answer."""
-    if not isinstance(source, (list, tuple)):
-        if not isinstance(source, (str, bytes, os.PathLike)) or os.path.isfile(source):
-            return
-    # The folders that pyarrow looks at are those below a folder that it was given, or all those above a listed file.
-    base = "" if isinstance(source, (list, tuple)) else os.path.abspath(os.fsdecode(source))
-    for folder in {os.path.dirname(path) for path in dataset.files}:
-        for part in (os.path.relpath(folder, base) if base else folder).split(os.sep):
-            key, is_partition, _ = part.partition("=")
-            if is_partition and key not in schema.names:
-                raise NotImplementedError(
-                    f"the partition column {key!r} of {folder} is not supported yet; "
-                    "pass partitioning=None to read the files without it"
-                )
+        raise NotImplementedError("read_table supports only the local filesystem; give a URL and storage_options")
 
 
 def _index_columns(schema: pa.Schema) -> list[str]:

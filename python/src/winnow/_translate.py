@@ -7,17 +7,21 @@ for at least the rows with that outcome. Where it may hold for more, it is not e
 
 from __future__ import annotations
 
+import itertools
 import math
 import struct
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import datetime, time
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pyarrow as pa
 from pyarrow import types
 
 from ._columns import find
 from ._filters import Call, Column, Members
+
+if TYPE_CHECKING:
+    from ._partitions import Partition
 
 
 class Clause(NamedTuple):
@@ -52,15 +56,15 @@ _FAMILIES = {
 }
 
 
-def translate(tree: Any, schema: pa.Schema) -> Clause:
+def translate(tree: Any, schema: pa.Schema, partitions: Mapping[str, Partition]) -> Clause:
     """The clause for the rows where `tree` is true."""
     try:
-        return _clause(tree, True, schema)
+        return _clause(tree, True, schema, partitions)
     except RecursionError:
         return _UNKNOWN
 
 
-def _clause(node: Any, wanted: bool, schema: pa.Schema) -> Clause:
+def _clause(node: Any, wanted: bool, schema: pa.Schema, partitions: Mapping[str, Partition]) -> Clause:
     if isinstance(node, pa.BooleanScalar):
         return _ALWAYS if node.as_py() is wanted else _NEVER
     if isinstance(node, Column):
@@ -68,11 +72,44 @@ def _clause(node: Any, wanted: bool, schema: pa.Schema) -> Clause:
     if not isinstance(node, Call) or not node.function:
         return _UNKNOWN
     if node.function == "invert" and len(node.arguments) == 1:
-        return _clause(node.arguments[0], not wanted, schema)
+        return _clause(node.arguments[0], not wanted, schema, partitions)
     if node.function in ("and_kleene", "or_kleene"):
-        parts = [_clause(argument, wanted, schema) for argument in node.arguments]
+        parts = [_clause(argument, wanted, schema, partitions) for argument in node.arguments]
         return _join("AND" if (node.function == "and_kleene") == wanted else "OR", parts)
+    paths = [argument.path for argument in node.arguments if isinstance(argument, Column)]
+    if len(paths) == 1 and len(paths[0]) == 1 and paths[0][0] in partitions:
+        return _on_partition(node, wanted, paths[0][0], partitions[paths[0][0]])
     return _leaf(node, wanted, schema)
+
+
+def _on_partition(call: Call, wanted: bool, key: str, partition: Partition) -> Clause:
+    """Ask pyarrow about each folder's value, and about null, and name the folders that pass."""
+    import pyarrow.compute as pc
+
+    values = pa.concat_arrays([partition.values, pa.nulls(1, partition.values.type)])
+    arguments = [values if isinstance(argument, Column) else argument for argument in call.arguments]
+    if any(isinstance(argument, Call) for argument in arguments):
+        return _UNKNOWN
+    try:
+        if isinstance(call.options, Members):
+            outcomes = pc.is_in(values, call.options.values, skip_nulls=not call.options.match_nulls)
+        elif call.function in (*_OPERATORS, "is_null", "is_valid"):
+            outcomes = pc.call_function(call.function, arguments)
+        else:
+            return _UNKNOWN
+    except pa.ArrowException:
+        return _UNKNOWN
+    *passes, null_passes = (outcome is wanted for outcome in outcomes.to_pylist())
+    if partition.constant:
+        return _ALWAYS if passes[0] else _NEVER
+    # In the engine a string stands for a number or a date where the column is one.
+    texts = list(itertools.compress(partition.texts, passes))
+    clause = Clause(f"{_quoted(key)} IN ?", (texts,)) if texts else _NEVER
+    return _join("OR", [clause, Clause(f"{_quoted(key)} IS NULL")]) if null_passes else clause
+
+
+def _quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
 
 
 def _join(word: str, clauses: list[Clause]) -> Clause:
@@ -94,7 +131,7 @@ def _operand(node: Any, schema: pa.Schema) -> Operand | None:
     field = find(schema, node.path) if isinstance(node, Column) else None
     if field is None:
         return None
-    name = ".".join('"' + part.replace('"', '""') + '"' for part in node.path)
+    name = ".".join(map(_quoted, node.path))
     return Operand(name, field.type.value_type if types.is_dictionary(field.type) else field.type)
 
 

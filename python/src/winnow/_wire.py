@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+import os
 import struct
 import sys
 from array import array
@@ -36,6 +37,10 @@ def sized(content: bytes) -> bytes:
 
 def texts(items: Sequence[bytes]) -> bytes:
     return b"".join((_INT(len(items)), array("q", map(len, items)), *items))
+
+
+def pairs(items: Iterable[tuple[str, str]]) -> bytes:
+    return texts([os.fsencode(text) for pair in items for text in pair])
 
 
 def at_least(minimum: int, name: str, number: int) -> int:
