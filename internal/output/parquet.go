@@ -19,7 +19,7 @@ import (
 // A row group is held in memory until it reaches either size.
 const (
 	rowsPerGroup  = 1 << 20
-	bytesPerGroup = 32 << 20
+	bytesPerGroup = 16 << 20
 )
 
 const bytesPerPage = 128 << 10
