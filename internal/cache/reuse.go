@@ -6,8 +6,8 @@ import (
 )
 
 // reuse remembers when bulky things were last made, without keeping them.
-// Its clock is the bytes made so far. A slot holds part of a key's hash above
-// the clock's reading in KiB.
+// Its clock is the bytes made so far. A slot holds part of a key's hash, whether
+// that was a repeat, and the clock's reading in KiB.
 type reuse struct {
 	clock atomic.Uint64
 	slots atomic.Pointer[[reuseSlots]atomic.Uint64] // made on first use
@@ -17,11 +17,14 @@ const (
 	reuseSlots = 1 << 15
 	timeBits   = 40
 	timeMask   = 1<<timeBits - 1
+	repeatBit  = 1 << timeBits
+	hashMask   = ^uint64(repeatBit | timeMask)
 )
 
 // Reused notes that weight bytes were made for key, and reports whether they are
-// worth keeping: whether they were also made so recently that the cache would
-// still have held them. So one pass over much data admits nothing, and nor do
+// worth keeping: whether, twice running, they were made again so soon that the
+// cache would still have held them. Fresh memory costs several times what
+// decompressing does, so one repeat is not enough. And one pass over much data admits nothing, and nor do
 // repeated passes over more than fits.
 func (c *Cache) Reused(key Key, weight int) bool {
 	room := uint64(c.Size()) * 3 / 4
@@ -36,8 +39,14 @@ func (c *Cache) Reused(key Key, weight int) bool {
 	}
 	hash := maphash.Comparable(seeds[0], key)
 	now := r.clock.Add(uint64(weight)) >> 10 & timeMask
-	last := slots[hash%reuseSlots].Swap(hash&^timeMask | now)
-	return last&^timeMask == hash&^timeMask && (now-last)&timeMask <= room>>10
+	slot := &slots[hash%reuseSlots]
+	last, next := slot.Load(), hash&hashMask|now
+	repeat := last&hashMask == hash&hashMask && (now-last)&timeMask <= room>>10
+	if repeat {
+		next |= repeatBit
+	}
+	slot.Store(next)
+	return repeat && last&repeatBit != 0
 }
 
 // clear moves the clock on so far that nothing is recent.

@@ -53,7 +53,9 @@ type Cursor struct {
 	valuesAt   int
 
 	hasValues bool
-	behind    int // values to pass over before the next is decoded
+	behind    int  // values to pass over before the next is decoded
+	position  int  // of the decoder
+	few       bool // the call wants few of the values that it spans
 	codes     encoding.Hybrid
 	decoder   encoding.Decoder
 	decoders  *encoding.Decoders
@@ -112,23 +114,37 @@ func (c *Cursor) locate(err error) error {
 }
 
 func (c *Cursor) start(rows Rows, count int) error {
-	return c.reader.start(int64(count) == c.reader.chunk.Group.Rows && rows.Base == 0)
+	chunk := c.reader.chunk
+	c.few = c.inParts() && chunk.Pages.Length >= sparsePage &&
+		min(int64(count)*sparseRead, int64(rows.Bits.Last()-rows.Bits.Next(0))*int64(c.leaf.Width)) < chunk.Pages.Length*int64(max(rows.Len, usualRows))/max(chunk.Group.Rows, usualRows)/2
+	return c.reader.start(int64(count) == chunk.Group.Rows && rows.Base == 0, c.few)
 }
 
-func (c *Cursor) enterPage(number int, lazily bool) error {
+// usualRows is about what a page holds.
+const usualRows = 20_000
+
+// inParts reports whether each value has a place of its own, which is cheap to read alone.
+func (c *Cursor) inParts() bool {
+	return c.leaf.Width >= 4 && c.leaf.MaxRep == 0 && !c.reader.Eager && !c.reader.file.Remote()
+}
+
+func (c *Cursor) enterPage(number int, want demand) error {
 	c.leavePage()
-	p, err := c.reader.acquire(number, lazily)
+	if want == wholePage && c.few && c.reader.walk.pages[number].Length >= sparsePage {
+		want = fewValues
+	}
+	p, err := c.reader.acquire(number, want)
 	if err != nil {
 		return err
 	}
 	c.page, c.row = p, p.FirstRow
-	c.hasLevels, c.hasValues, c.behind = false, false, 0
+	c.hasLevels, c.hasValues, c.behind, c.position = false, false, 0, 0
 	return nil
 }
 
 // nextRow moves to the page of the first selected row from the given one on.
 // It returns that row, or -1.
-func (c *Cursor) nextRow(rows Rows, from int, lazily bool) (int, error) {
+func (c *Cursor) nextRow(rows Rows, from int, want demand) (int, error) {
 	at := rows.Bits.Next(from)
 	if c.reader.Eager && from < rows.Len {
 		at = from
@@ -141,7 +157,7 @@ func (c *Cursor) nextRow(rows Rows, from int, lazily bool) (int, error) {
 	if err != nil {
 		return -1, err
 	}
-	return at, c.enterPage(number, lazily)
+	return at, c.enterPage(number, want)
 }
 
 // pageEnd returns where the current page ends in a window.
@@ -267,7 +283,7 @@ func (c *Cursor) openValues() (err error) {
 		c.hasValues = true
 	}
 	behind := c.behind
-	c.behind = 0
+	c.behind, c.position = 0, c.position+behind
 	switch {
 	case behind == 0:
 		return nil
@@ -275,6 +291,25 @@ func (c *Cursor) openValues() (err error) {
 		return c.codes.Skip(behind)
 	}
 	return c.decoder.Skip(behind)
+}
+
+// nextValues decodes up to n values. If index is not nil, only those that it
+// names are wanted; it counts from first for the next value.
+func (c *Cursor) nextValues(n int, index []uint32, first int) (encoding.Values, error) {
+	if sparse, width := c.page.sparse, c.leaf.Width; sparse != nil {
+		var err error
+		if at := c.valuesAt + c.position*width; index == nil {
+			err = sparse.fill(at, at+n*width)
+		} else {
+			err = sparse.fillValues(at-first*width, width, index)
+		}
+		if err != nil {
+			return encoding.Values{}, err
+		}
+	}
+	values, err := c.decoder.Next(n)
+	c.position += values.Len
+	return values, err
 }
 
 // openCodes reads a dictionary-coded page: a byte for the bit width, then runs.

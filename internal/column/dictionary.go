@@ -64,7 +64,7 @@ func (c *Chunk) loadDictionary(r *Reader, keep int) (err error) {
 		if err != nil {
 			return err
 		}
-		if size := d.weight(); size > keep && !file.Cache.Reused(key, size) {
+		if size := d.weight(); size > keep && (d.page.sparse != nil || !file.Cache.Reused(key, size)) {
 			c.dictionary = d
 			return nil
 		}
@@ -121,7 +121,13 @@ func (c *Chunk) readDictionary(r *Reader) (d *dictionary, err error) {
 
 func (c *Chunk) openDictionary(d *dictionary) error {
 	p, file := d.page, c.Group.File
-	if err := p.load(p.Length == 0); err != nil {
+	want := wholePage
+	if c.Leaf.Width >= 4 && !file.Remote() && (p.Length == 0 || p.Length > 4*sparsePage) {
+		want = fewValues
+	} else if p.Length == 0 {
+		want = headerFirst
+	}
+	if err := p.load(want); err != nil {
 		return err
 	}
 	h := &p.header
@@ -193,7 +199,9 @@ func (c *Chunk) decodeDictionary(d *dictionary, n int) error {
 		if _, err := d.page.streamed(0, n*v.Width); err != nil {
 			return err
 		}
-		v.Len = min(d.size, len(stream.Bytes())/v.Width)
+		if v.Len = n; d.page.sparse == nil {
+			v.Len = min(d.size, len(stream.Bytes())/v.Width)
+		}
 		v.Data = stream.Bytes()[:v.Len*v.Width]
 	}
 	return nil
@@ -203,7 +211,8 @@ func (c *Chunk) decodeDictionary(d *dictionary, n int) error {
 const wholeDictionary = -1
 
 // entries returns at least the first n entries of the dictionary, and how many it has.
-func (c *Chunk) entries(r *Reader, n int) (encoding.Values, int, error) {
+// If codes is not nil, only the entries that it names are sure to be there.
+func (c *Chunk) entries(r *Reader, n int, codes []uint32) (encoding.Values, int, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if err := c.loadDictionary(r, smallDictionary); err != nil {
@@ -217,6 +226,13 @@ func (c *Chunk) entries(r *Reader, n int) (encoding.Values, int, error) {
 		return encoding.Values{}, 0, fault.Corrupt("the page uses a dictionary, and the column has none")
 	case n > d.size:
 		return encoding.Values{}, 0, errBadCode(n-1, d.size)
+	}
+	if n > d.values.Len && codes != nil && d.page.sparse != nil {
+		sparse, width := d.page.sparse, c.Leaf.Width
+		entries := encoding.Values{Data: sparse.data[:n*width], Len: n, Width: width}
+		if n-d.values.Len > 2*len(codes) {
+			return entries, d.size, sparse.fillValues(0, width, codes)
+		}
 	}
 	err := c.decodeDictionary(d, n)
 	return d.values, d.size, err

@@ -36,9 +36,12 @@ func (f *filtering) run(rows Rows) error {
 	}
 	for at := 0; ; {
 		// While pages may be settled by their headers or levels, read no more of them.
-		lazily := f.test.OnValues() != predicate.Unknown || f.table != nil && f.table.verdict != predicate.Unknown
+		want := wholePage
+		if f.test.OnValues() != predicate.Unknown || f.table != nil && f.table.verdict != predicate.Unknown {
+			want = headerFirst
+		}
 		var err error
-		if at, err = f.nextRow(rows, at, lazily); at < 0 || err != nil {
+		if at, err = f.nextRow(rows, at, want); at < 0 || err != nil {
 			return err
 		}
 		values, err := f.judgePage()
@@ -79,7 +82,7 @@ func (f *filtering) judgePage() (predicate.Verdict, error) {
 	}
 	if f.table == nil {
 		chunk := f.reader.chunk
-		_, size, err := chunk.entries(f.reader, 0)
+		_, size, err := chunk.entries(f.reader, 0, nil)
 		if err != nil {
 			return predicate.Unknown, err
 		}
@@ -169,7 +172,7 @@ func (f *filtering) testInPlace(hits selection.Bitmap, n int) error {
 	}
 	clear(hits)
 	for at := 0; at < n; {
-		values, err := f.decoder.Next(n - at)
+		values, err := f.nextValues(n-at, nil, 0)
 		if err != nil {
 			return err
 		}

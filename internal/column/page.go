@@ -26,13 +26,24 @@ type page struct {
 
 	body   []byte // what has been read of the bytes after the header
 	stream codec.Stream
-	opened bool // stream is ready
-	packed bool // stream is decompressing, and has not been counted
+	opened bool        // stream is ready
+	sparse *sparseBody // what the stream is a view of, if only parts are read
+	few    bool        // few of its values are wanted
+	packed bool        // stream is decompressing, and has not been counted
 
 	buffers [3][]byte // to give back: the levels alone, the whole page, the stream's
 	users   int
 	wanted  bool
 }
+
+// demand is how much of a page its first cursor expects to need.
+type demand uint8
+
+const (
+	wholePage demand = iota
+	headerFirst
+	fewValues
+)
 
 // hotPage is a decompressed page in the cache.
 type hotPage struct {
@@ -44,7 +55,7 @@ func (p *page) hold(buf []byte) {
 	p.buffers[slices.IndexFunc(p.buffers[:], func(b []byte) bool { return b == nil })] = buf
 }
 
-func (p *page) load(lazily bool) error {
+func (p *page) load(want demand) error {
 	r, file := p.reader, p.chunk.Group.File
 	if err := file.Ctx.Err(); err != nil {
 		return err
@@ -55,7 +66,7 @@ func (p *page) load(lazily bool) error {
 			return p.check()
 		}
 	}
-	if lazily || p.Length > file.Limits.PageSize {
+	if p.few = want == fewValues; want != wholePage || p.Length > file.Limits.PageSize {
 		var err error
 		if p.header, err = r.headerAt(p.Offset); err != nil {
 			return err
@@ -145,14 +156,22 @@ func (p *page) open() error {
 		return nil
 	}
 	h, file := &p.header, p.chunk.Group.File
+	levels := h.RepSize + h.DefSize
+	size, method := h.UncompressedSize-levels, p.chunk.Codec
+	if h.CompressedSize == levels || h.Stored && !file.Footer.Writer.CompressesEveryV2Page {
+		method, size = codec.Uncompressed, h.CompressedSize-levels
+	} else if method == codec.Uncompressed {
+		size = h.CompressedSize - levels
+	}
+	if p.few && size >= sparsePage && !h.HasCRC && (h.Encoding == encoding.Plain || p.number < 0) {
+		if err := p.openSparse(method, size); err != nil || p.opened {
+			return err
+		}
+	}
 	if err := p.need(h.CompressedSize); err != nil {
 		return err
 	}
-	levels := h.RepSize + h.DefSize
-	src, size, method := p.body[levels:], h.UncompressedSize-levels, p.chunk.Codec
-	if len(src) == 0 || h.Stored && !file.Footer.Writer.CompressesEveryV2Page {
-		method = codec.Uncompressed
-	}
+	src := p.body[levels:]
 	var dst []byte
 	if method != codec.Uncompressed {
 		err := codec.Plausible(method, src, size)
@@ -170,6 +189,24 @@ func (p *page) open() error {
 	}
 	p.stream.Reset(method, dst, src, file.Kernels.SIMD())
 	p.opened = true
+	return nil
+}
+
+// openSparse opens the page without reading it, if its contents can be read in parts.
+func (p *page) openSparse(method codec.Codec, size int) error {
+	h, file := &p.header, p.chunk.Group.File
+	pieces, err := p.chunk.locatePieces(method, p.Offset+int64(h.Size+h.RepSize+h.DefSize), p.Offset+h.TotalSize(), size)
+	if pieces == nil {
+		return err
+	}
+	data, err := file.Budget.Get(size)
+	if err != nil {
+		return err
+	}
+	p.hold(data)
+	file.Metrics.Add(metrics.PagesRead, 1)
+	p.sparse, p.opened = newSparseBody(p.chunk, data, pieces), true
+	p.stream.Reset(codec.Uncompressed, nil, data, false)
 	return nil
 }
 
@@ -250,7 +287,11 @@ func (p *page) streamed(at, n int) ([]byte, error) {
 	if n > p.stream.Size()-at || n < 0 {
 		return nil, fault.Corrupt("the page ends early")
 	}
-	if err := p.stream.Fill(at + n); err != nil {
+	err := p.stream.Fill(at + n)
+	if p.sparse != nil {
+		err = p.sparse.fill(at, at+n)
+	}
+	if err != nil {
 		return nil, err
 	}
 	return p.stream.Bytes()[at : at+n], nil
@@ -266,5 +307,5 @@ func (p *page) free() {
 	for _, buf := range p.buffers {
 		file.Budget.Put(buf)
 	}
-	p.buffers, p.body, p.stream, p.packed = [3][]byte{}, nil, codec.Stream{}, false
+	p.buffers, p.body, p.sparse, p.stream, p.packed = [3][]byte{}, nil, nil, codec.Stream{}, false
 }

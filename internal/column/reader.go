@@ -65,13 +65,14 @@ func (c *Chunk) NewReader(access Access) *Reader {
 	return &Reader{Access: access, chunk: c, file: c.Group.File}
 }
 
-// start chooses how to find pages. everyRow says that none can be skipped.
-func (r *Reader) start(everyRow bool) error {
+// start chooses how to find pages. everyRow says that none can be skipped, and
+// few that parts of pages may do.
+func (r *Reader) start(everyRow, few bool) error {
 	if r.started {
 		return nil
 	}
 	r.started = true
-	small := r.chunk.Pages.Length <= smallChunk
+	small := r.chunk.Pages.Length <= smallChunk && !few
 	if r.file.Remote() { // find pages the way that they were fetched
 		small = small && r.chunk.Group.Fetched.Holds(r.chunk.Pages)
 		everyRow = small
@@ -134,9 +135,8 @@ func (r *Reader) view(e parquet.Extent) []byte {
 	return r.peek[e.Offset-r.peekOffset:][:e.Length]
 }
 
-// acquire returns a page for a cursor, which must leave it. With lazily, only
-// its header is read at first.
-func (r *Reader) acquire(number int, lazily bool) (*page, error) {
+// acquire returns a page for a cursor, which must leave it.
+func (r *Reader) acquire(number int, want demand) (*page, error) {
 	at := r.walk.pages[number]
 	for _, p := range r.loaded {
 		if p.Offset == at.Offset {
@@ -145,7 +145,7 @@ func (r *Reader) acquire(number int, lazily bool) (*page, error) {
 		}
 	}
 	p := &page{PageLocation: at, number: number, reader: r, chunk: r.chunk, users: 1, wanted: r.Keep == KeepAll}
-	if err := p.load(lazily); err != nil {
+	if err := p.load(want); err != nil {
 		p.free()
 		return nil, r.chunk.locateAt(err, number)
 	}

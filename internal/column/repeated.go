@@ -23,17 +23,21 @@ func (c *Cursor) readRepeated(s *scratch, rows Rows, out *Vector) error {
 	}
 	state, last := c.repeated, rows.Base+int64(rows.Bits.Last())
 	state.taking = false
+	want := wholePage
+	if out.LevelsOnly {
+		want = headerFirst
+	}
 	for {
 		if !state.taking && state.row >= last {
 			return nil
 		}
 		if !state.taking && c.reader.indexed && !c.reader.Eager {
 			wanted := rows.Base + int64(rows.Bits.Next(int(max(0, state.row+1-rows.Base))))
-			if err := c.jumpTo(wanted, out.LevelsOnly); err != nil {
+			if err := c.jumpTo(wanted, want); err != nil {
 				return err
 			}
 		}
-		more, err := c.decodeLevels(out.LevelsOnly)
+		more, err := c.decodeLevels(want)
 		switch {
 		case err != nil:
 			return err
@@ -49,7 +53,7 @@ func (c *Cursor) readRepeated(s *scratch, rows Rows, out *Vector) error {
 }
 
 // jumpTo moves to the page in which the offset index says that a row begins.
-func (c *Cursor) jumpTo(row int64, lazily bool) error {
+func (c *Cursor) jumpTo(row int64, want demand) error {
 	state := c.repeated
 	number, _ := c.reader.pageOf(row)
 	if number < state.nextPage || number == 0 {
@@ -57,7 +61,7 @@ func (c *Cursor) jumpTo(row int64, lazily bool) error {
 	}
 	state.nextPage, state.at, state.end, state.left = number, 0, 0, 0
 	state.row = c.reader.walk.pages[number].FirstRow - 1
-	more, err := c.decodeLevels(lazily)
+	more, err := c.decodeLevels(want)
 	if err == nil && (!more || state.reps[0] != 0) {
 		// The writer split a row over pages, so its index cannot be trusted.
 		c.leavePage()
@@ -68,7 +72,7 @@ func (c *Cursor) jumpTo(row int64, lazily bool) error {
 }
 
 // decodeLevels makes sure that some levels are at hand, unless the chunk has no more.
-func (c *Cursor) decodeLevels(lazily bool) (bool, error) {
+func (c *Cursor) decodeLevels(want demand) (bool, error) {
 	state := c.repeated
 	if state.at < state.end {
 		return true, nil
@@ -77,7 +81,7 @@ func (c *Cursor) decodeLevels(lazily bool) (bool, error) {
 		if more, err := c.reader.hasPage(state.nextPage); !more {
 			return false, err
 		}
-		if err := c.enterPage(state.nextPage, lazily); err != nil {
+		if err := c.enterPage(state.nextPage, want); err != nil {
 			return false, err
 		}
 		state.nextPage++

@@ -17,7 +17,7 @@ func (c *Cursor) take(s *scratch, out *Vector, picked selection.Bitmap, count, n
 		if err != nil || count == 0 {
 			return err
 		}
-		entries, _, err := c.reader.chunk.entries(c.reader, int(c.k.Max32(codes))+1)
+		entries, _, err := c.reader.chunk.entries(c.reader, int(c.k.Max32(codes))+1, codes)
 		if err != nil {
 			return err
 		}
@@ -38,7 +38,7 @@ func (c *Cursor) take(s *scratch, out *Vector, picked selection.Bitmap, count, n
 	}
 	c.behind = n - end
 	for at < end {
-		values, err := c.decoder.Next(end - at)
+		values, err := c.nextValues(end-at, index, at)
 		if err != nil {
 			return err
 		}
@@ -113,7 +113,7 @@ func (c *Cursor) Read(rows Rows, out *Vector) error {
 func (c *Cursor) readFlat(s *scratch, rows Rows, out *Vector) error {
 	for at := 0; ; {
 		var err error
-		if at, err = c.nextRow(rows, at, false); at < 0 || err != nil {
+		if at, err = c.nextRow(rows, at, wholePage); at < 0 || err != nil {
 			return err
 		}
 		b, err := c.nextBlock(s, rows, at, c.leaf.MaxDef, out.KeepLevels)

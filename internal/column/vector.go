@@ -245,7 +245,7 @@ func (v *Vector) appendCodes(k kernel.Set, entries *encoding.Values, codes []uin
 // seed starts the output's dictionary with the chunk's, so that codes carry
 // over and categories keep their order, unused ones too.
 func (v *Vector) seed(c *Cursor) error {
-	entries, _, err := c.reader.chunk.entries(c.reader, wholeDictionary)
+	entries, _, err := c.reader.chunk.entries(c.reader, wholeDictionary, nil)
 	if err != nil {
 		return err
 	}

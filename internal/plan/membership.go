@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"slices"
+
 	"github.com/winnow/winnow/internal/column"
 	"github.com/winnow/winnow/internal/parquet"
 	"github.com/winnow/winnow/internal/predicate"
@@ -93,6 +95,7 @@ func (e *evidence) dictionaries() {
 		})
 		e.fetch(wanted)
 	}
+	e.plan.Steps = slices.Clone(e.plan.Steps) // other groups share them, and each has its own Share
 	e.apply(e.plan, Dictionary, func(step *Step, test *predicate.Test) (predicate.Verdict, string) {
 		c, reason := e.chunk(test)
 		if c != nil {

@@ -34,22 +34,20 @@ type judge func(step *Step, test *predicate.Test) (predicate.Verdict, string)
 // reports false if no row can match. steps itself is not changed.
 func (p *Planner) narrow(steps []Step, stage Stage, judge judge) ([]Step, bool) {
 	rest, copied := steps, false
-	var step Step
-	ask := func(test *predicate.Test) predicate.Verdict {
-		verdict, reason := judge(&step, test)
-		if verdict == predicate.Unknown {
-			p.Trace.note(&step, stage, reason)
-		}
-		return verdict
-	}
 	for i := range steps {
-		step = steps[i]
-		step.Node = step.Node.Simplify(ask)
+		step := steps[i]
+		step.Node = step.Node.Simplify(func(test *predicate.Test) predicate.Verdict {
+			verdict, reason := judge(&steps[i], test)
+			if verdict == predicate.Unknown {
+				p.Trace.note(&steps[i], stage, reason)
+			}
+			return verdict
+		})
 		p.Trace.judged(&step, stage, step.Node.Op)
 		if step.Node.Op == predicate.False {
 			return nil, false
 		}
-		if !copied && (step.Node != steps[i].Node || step.Share != steps[i].Share) {
+		if !copied && step.Node != steps[i].Node {
 			rest, copied = slices.Clone(steps[:i]), true
 		}
 		if copied && step.Node.Op != predicate.True {
@@ -148,6 +146,9 @@ func (p *Planner) conditionKey(group *column.Group) cache.Key {
 	})
 	key := group.File.Key(cache.Condition, int64(group.Index))
 	key.Filter = p.identity
+	for i, word := range group.File.Deletions { // what passed lacks the deleted rows
+		key.Filter[i] ^= word
+	}
 	return key
 }
 

@@ -27,7 +27,7 @@ func (t *readTask) emit() (result, error) {
 	s, rows := t.scan, t.window
 	batches := (t.left + t.batchRows - 1) / t.batchRows
 	count := min((t.left+batches-1)/batches, t.wanted())
-	if first := rows.Bits.Next(0); count < t.left || first >= 64 && !s.env.Disabled.Has(plan.LateMaterialization) {
+	if first := rows.Bits.Next(0); count < t.left || t.produced > 0 || first >= 64 && !s.env.Disabled.Has(plan.LateMaterialization) {
 		rows.Base, rows.Len = rows.Base+int64(first), rows.Bits.After(count)-first
 		part, err := t.getBitmap(rows.Len)
 		if err != nil {
