@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -108,6 +109,11 @@ func (c *scanCommand) copy(file *os.File, format output.Format, scanner *winnow.
 		}
 		options.Width, _, _ = term.GetSize(int(file.Fd()))
 		format = cmp.Or(format, output.Table)
+	}
+	if format == output.Parquet && os.Getenv("GOGC") == "" {
+		// The Parquet writer's garbage would double the heap, which has few
+		// pointers and is cheap to collect.
+		debug.SetGCPercent(25)
 	}
 	// A scan that fails at once should not have printed so much as a header.
 	more := scanner.Next()

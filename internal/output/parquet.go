@@ -18,7 +18,7 @@ import (
 
 // A row group is held in memory until it reaches either size.
 const (
-	rowsPerGroup  = 1 << 20
+	rowsPerGroup  = 1 << 18
 	bytesPerGroup = 16 << 20
 )
 
