@@ -1,0 +1,101 @@
+package cast
+
+import (
+	"bytes"
+	"math"
+	"slices"
+	"strconv"
+	"unicode/utf8"
+)
+
+func toText(from, to sqlType) step {
+	var format func(dst []byte, v *value) []byte
+	switch from.family {
+	case boolean:
+		format = func(dst []byte, v *value) []byte { return strconv.AppendBool(dst, v.whole != 0) }
+	case integer:
+		format = func(dst []byte, v *value) []byte { return strconv.AppendInt(dst, v.whole, 10) }
+	case float:
+		format = func(dst []byte, v *value) []byte { return appendFloat(dst, v.real, from.size) }
+	case decimal:
+		format = func(dst []byte, v *value) []byte {
+			return append(dst, Rational(v.unscaled, from.scale).FloatString(from.scale)...)
+		}
+	case text:
+		return always(func(v *value) { v.fitText(to) })
+	case binary: // not cut to the length
+		return func(v *value) error {
+			if !utf8.Valid(v.bytes) {
+				return errUnreadable
+			}
+			return nil
+		}
+	default:
+		if to.size != unbounded || to.padded {
+			return nil
+		}
+		return momentToText(from)
+	}
+	return always(func(v *value) {
+		v.setBytes(format(v.scratch[:0], v))
+		v.fitText(to)
+	})
+}
+
+// fitText cuts text to a type's length in characters, and pads a CHAR with spaces.
+func (v *value) fitText(t sqlType) {
+	if !t.padded && len(v.bytes) <= t.size {
+		return
+	}
+	end, characters := 0, 0
+	for ; end < len(v.bytes) && characters < t.size; characters++ {
+		_, width := utf8.DecodeRune(v.bytes[end:])
+		end += width
+	}
+	if v.bytes = v.bytes[:end]; t.padded {
+		v.pad(' ', t.size-characters)
+	}
+}
+
+func (v *value) pad(with byte, count int) {
+	padded := slices.Grow(append(v.scratch[:0], v.bytes...), count)
+	for range count {
+		padded = append(padded, with)
+	}
+	v.setBytes(padded)
+}
+
+func toBinary(from, to sqlType) step {
+	if from.family != text && from.family != binary {
+		return nil
+	}
+	return always(func(v *value) {
+		if v.bytes = v.bytes[:min(len(v.bytes), to.size)]; to.padded {
+			v.pad(0, to.size-len(v.bytes))
+		}
+	})
+}
+
+// appendFloat writes what Java's toString does since version 19. Before that, a
+// few numbers had a needless last digit.
+func appendFloat(dst []byte, x float64, bits int) []byte {
+	switch size := math.Abs(x); {
+	case math.IsNaN(x):
+		return append(dst, "NaN"...)
+	case math.IsInf(x, 1):
+		return append(dst, "Infinity"...)
+	case math.IsInf(x, -1):
+		return append(dst, "-Infinity"...)
+	case size == 0 || size >= 1e-3 && size < 1e7:
+		if dst = strconv.AppendFloat(dst, x, 'f', -1, bits); x == math.Trunc(x) {
+			dst = append(dst, ".0"...)
+		}
+		return dst
+	}
+	written := strconv.AppendFloat(nil, x, 'E', -1, bits)
+	if !bytes.Contains(written, []byte(".")) {
+		written = strconv.AppendFloat(nil, x, 'E', 1, bits)
+	}
+	mantissa, exponent, _ := bytes.Cut(written, []byte("E"))
+	return strconv.AppendInt(append(append(dst, mantissa...), 'E'), int64(digits(string(exponent))), 10)
+}
