@@ -48,6 +48,7 @@ type FilterPlan struct {
 type StagePlan struct {
 	Stage Stage `json:"stage"`
 	// Pruned and Proven count the row groups in which no row, or every row, passes.
+	// Pruned also counts the folders, manifests and files that were ruled out.
 	Pruned int `json:"pruned"`
 	Proven int `json:"proven"`
 	// Reason puts that in words, or says why the stage pruned nothing.
@@ -140,6 +141,9 @@ func (e *Explanation) String() string {
 	}
 	m := &e.Metrics
 	line("columns     %s", cmp.Or(clip(strings.Join(e.Columns, ", "), 200), "none"))
+	if m.ManifestsTotal > 0 {
+		line("manifests   %d opened of %d, and %d sidecars", m.ManifestsOpened, m.ManifestsTotal, m.ManifestSidecarsOpened)
+	}
 	line("files       %d planned of %d listed", m.FilesPlanned, m.FilesTotal)
 	line("row groups  %d", m.RowGroupsTotal)
 	for _, each := range []struct {

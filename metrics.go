@@ -23,11 +23,14 @@ type Metrics struct {
 	FootersParsed     int64 `json:"footers_parsed"`
 
 	// FilesTotal counts the files listed, so not those in a folder that was pruned.
+	// In a Paimon table it counts the snapshot's data files.
 	FilesTotal int64 `json:"files_total"`
-	// FilesPlanned counts those that their paths did not rule out.
+	// FilesPlanned counts those that their paths or manifests did not rule out.
 	FilesPlanned int64 `json:"files_planned"`
 	// FilesSkipped counts planned files that were passed over with a warning.
-	FilesSkipped           int64 `json:"files_skipped"`
+	FilesSkipped int64 `json:"files_skipped"`
+	// ManifestsTotal counts those of a Paimon snapshot. Neither it nor
+	// ManifestsOpened counts the lists of manifests, and what the cache holds is not opened.
 	ManifestsTotal         int64 `json:"manifests_total"`
 	ManifestsOpened        int64 `json:"manifests_opened"`
 	ManifestSidecarsOpened int64 `json:"manifest_sidecars_opened"`
@@ -66,6 +69,9 @@ func (s *Scanner) Metrics() Metrics {
 		FilesTotal:                 get(metrics.FilesTotal),
 		FilesPlanned:               get(metrics.FilesPlanned),
 		FilesSkipped:               get(metrics.FilesSkipped),
+		ManifestsTotal:             get(metrics.ManifestsTotal),
+		ManifestsOpened:            get(metrics.ManifestsOpened),
+		ManifestSidecarsOpened:     get(metrics.ManifestSidecarsOpened),
 		RowGroupsTotal:             get(metrics.GroupsTotal),
 		RowGroupsRead:              get(metrics.GroupsRead),
 		RowGroupsAnsweredMetadata:  get(metrics.GroupsAnsweredMetadata),

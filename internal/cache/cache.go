@@ -52,6 +52,9 @@ const (
 	Condition
 	// Seen marks a remote path whose footer has been fetched.
 	Seen
+	// TableMetadata is a decoded file of a table format, or with Filter a part of one.
+	TableMetadata
+	AvroSchema
 )
 
 // Key names an entry.

@@ -18,6 +18,15 @@ type Batch struct {
 // Size returns the bytes sealed so far.
 func (b *Batch) Size() int64 { return b.sealed.Load() }
 
+// Adopt charges for n bytes of arrays that were made elsewhere.
+func (b *Batch) Adopt(n int64) error {
+	err := b.Budget.Take(n)
+	if err == nil {
+		b.sealed.Add(n)
+	}
+	return err
+}
+
 // HandOver ends the charge for the sealed buffers.
 func (b *Batch) HandOver() { b.Budget.Give(b.sealed.Swap(0)) }
 

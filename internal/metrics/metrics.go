@@ -18,6 +18,9 @@ const (
 	FilesTotal
 	FilesPlanned
 	FilesSkipped
+	ManifestsTotal
+	ManifestsOpened
+	ManifestSidecarsOpened
 	GroupsTotal
 	GroupsRead
 	GroupsAnsweredMetadata

@@ -99,6 +99,13 @@ type Step struct {
 	Share float64
 }
 
+// Keep narrows a group that has survived to the rows that a table has not deleted.
+func (g *Group) Keep(live selection.Selection) {
+	if g.Rows = live; len(live) == 0 {
+		g.prune(Partition)
+	}
+}
+
 func (g *Group) prune(stage Stage) {
 	g.Outcome, g.Rows, g.Steps = prunedBy[stage], nil, nil
 }

@@ -27,7 +27,7 @@ func (p *Planner) File(footer *parquet.Footer, constant func(*parquet.Leaf) []by
 	}
 	f := File{planner: p, footer: footer}
 	f.steps, f.possible = p.narrow(steps, Partition, func(_ *Step, test *predicate.Test) (predicate.Verdict, string) {
-		if !test.Field.Virtual() || test.Field == schema.RowField || p.Disabled.Has(Partition) {
+		if !test.Field.Virtual() || test.Field.Leaf == schema.RowField.Leaf || p.Disabled.Has(Partition) {
 			return predicate.Unknown, ""
 		}
 		return test.Prove(test.Field.Leaf.SummaryOf(constant(test.Field.Leaf)), predicate.Unknown), ""
@@ -53,7 +53,7 @@ func (f *File) NextBlock(dst []Group, counters *metrics.Counters) []Group {
 	byStatistics := func(_ *Step, test *predicate.Test) (predicate.Verdict, string) {
 		var s parquet.Summary
 		switch {
-		case test.Field == schema.RowField:
+		case test.Field.Leaf == schema.RowField.Leaf:
 			s = parquet.Summary{Facts: parquet.HasMin | parquet.HasMax | parquet.NoNulls, Min: g.FirstRow, Max: endRow - 1}
 		case test.Field.Virtual():
 		case at < 0:

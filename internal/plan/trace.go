@@ -24,12 +24,17 @@ type termTrace struct {
 	stages [stageCount]stageTrace
 	// Of the row groups that survived, those in which it was tested row by row, and the rest.
 	scanned, settled int
+	// late counts the sets of files in which it was tested after a merge or a cast.
+	late int
 }
 
 type stageTrace struct {
 	pruned, proven int
 	rowsDropped    int64
 	reasons        map[string]int
+	// units counts what it ruled out of a table's metadata, by name.
+	units     map[string]int
+	unitCount int
 }
 
 // NewTrace returns a trace for a filter of so many conjuncts.
@@ -88,6 +93,29 @@ func (t *Trace) PrunedPath(c predicate.Conjunct) {
 	t.judged(&Step{Conjunct: c}, Partition, predicate.False)
 }
 
+// PrunedUnit records that a conjunct ruled out a part of a table, such as a "manifest".
+func (t *Trace) PrunedUnit(c *predicate.Conjunct, stage Stage, unit string) {
+	if t == nil {
+		return
+	}
+	t.update(c, stage, func(s *stageTrace) {
+		if s.units == nil {
+			s.units = map[string]int{}
+		}
+		s.units[unit]++
+		s.unitCount++
+	})
+}
+
+// TestedLate records that a conjunct, as it was written, has to wait for a merge or a cast.
+func (t *Trace) TestedLate(term int) {
+	if t != nil {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.terms[term].late++
+	}
+}
+
 func (t *Trace) survived(g *Group) {
 	if t == nil {
 		return
@@ -127,7 +155,7 @@ type GroupReport struct {
 type StageReport struct {
 	Stage Stage
 	// Pruned and Proven count row groups in which no row, or every row, passes.
-	// For Partition they count folders and files.
+	// For Partition they count folders and files. Pruned includes a table's manifests and files.
 	Pruned, Proven int
 	// Summary says so in words, or why the stage pruned nothing.
 	Summary string
@@ -138,15 +166,16 @@ type StageReport struct {
 func (t *Trace) Report(term int, disabled Stages) (strategy, reason string, stages []StageReport) {
 	tt := &t.terms[term]
 	var effects []string
-	for _, stage := range []Stage{Partition, Statistics, ConditionCache, Bloom, Dictionary, PageIndex} {
+	for _, stage := range []Stage{Manifest, ManifestSidecar, Partition, Bucket, Statistics, ConditionCache, Bloom, Dictionary, PageIndex} {
 		s := &tt.stages[stage]
-		report := StageReport{stage, s.pruned, s.proven, s.effect(stage)}
+		report := StageReport{stage, s.pruned + s.unitCount, s.proven, s.effect(stage)}
+		onlyIfEffective := stage < Statistics || stage == ConditionCache
 		if report.Summary != "" {
 			effects = append(effects, stage.String()+" "+report.Summary)
-		} else if stage == Partition || stage == ConditionCache {
+		} else if onlyIfEffective {
 			continue
 		}
-		if s.pruned == 0 && s.rowsDropped == 0 && stage != Partition && stage != ConditionCache {
+		if report.Pruned == 0 && s.rowsDropped == 0 && !onlyIfEffective {
 			why := s.why()
 			if disabled.Has(stage) {
 				why = "it is disabled"
@@ -160,6 +189,9 @@ func (t *Trace) Report(term int, disabled Stages) (strategy, reason string, stag
 		stages = append(stages, report)
 	}
 	switch {
+	case tt.late > 0:
+		late := "rows are tested after merging or casting, in " + plural(int64(tt.late), "section")
+		return "scan", strings.Join(append(effects, late), "; "), stages
 	case tt.scanned == 0 && effects == nil:
 		return "metadata", "no row needed testing", stages
 	case tt.scanned == 0:
@@ -179,6 +211,9 @@ func (s *stageTrace) effect(stage Stage) string {
 		pruned, proven = "path", "file"
 	}
 	var parts []string
+	for _, unit := range slices.Sorted(maps.Keys(s.units)) {
+		parts = append(parts, "pruned "+plural(int64(s.units[unit]), unit))
+	}
 	if s.pruned > 0 {
 		parts = append(parts, "pruned "+plural(int64(s.pruned), pruned))
 	}

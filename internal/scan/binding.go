@@ -3,9 +3,12 @@ package scan
 import (
 	"strings"
 
+	"github.com/winnow/winnow/internal/fault"
 	"github.com/winnow/winnow/internal/parquet"
 	"github.com/winnow/winnow/internal/plan"
+	"github.com/winnow/winnow/internal/predicate"
 	"github.com/winnow/winnow/internal/schema"
+	"github.com/winnow/winnow/internal/table"
 )
 
 // binding is the query in the terms of the files that have one schema.
@@ -19,6 +22,12 @@ type binding struct {
 	dropped string
 }
 
+type bindingKey struct {
+	file    *schema.Schema
+	layout  *table.Layout
+	reading *table.Reading
+}
+
 type output struct {
 	field  *schema.Field
 	leaves []*parquet.Leaf
@@ -27,14 +36,24 @@ type output struct {
 type leafUses struct{ tests, outputs int }
 
 // binding returns that for a file's schema, and makes it on first use.
-func (s *Scan) binding(path string, file *schema.Schema) (*binding, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if b := s.bindings[file]; b != nil {
+func (s *Scan) binding(path string, file *schema.Schema, layout *table.Layout) (*binding, error) {
+	top, key := s.top(), bindingKey{file, layout, s.reading}
+	top.mu.Lock()
+	defer top.mu.Unlock()
+	if b := top.bindings[key]; b != nil {
 		return b, nil
 	}
-	view := &schema.View{Table: s.snapshot.Schema(), File: file, Path: path}
+	view := &schema.View{Table: s.whole, File: file, Path: path}
+	var err error
+	if layout != nil {
+		if view.File, err = layout.Rename(file); err != nil {
+			return nil, fault.InFile(err, path)
+		}
+	}
 	conjuncts, err := s.query.Filter.Bind(view)
+	if err == nil && layout != nil && layout.Only != nil {
+		conjuncts, err = withUnwritten(conjuncts, layout.Only, view.File)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -48,7 +67,9 @@ func (s *Scan) binding(path string, file *schema.Schema) (*binding, error) {
 		meters:  make([]plan.Meter, len(conjuncts)),
 		outputs: make([]output, len(fields)),
 		uses:    make(map[*parquet.Leaf]leafUses, len(fields)),
-		dropped: strings.Join(view.Dropped, ", "),
+	}
+	if layout == nil { // a table format drops columns on purpose
+		b.dropped = strings.Join(view.Dropped, ", ")
 	}
 	leaves := make([]*parquet.Leaf, 0, len(fields))
 	for i, f := range fields {
@@ -73,11 +94,20 @@ func (s *Scan) binding(path string, file *schema.Schema) (*binding, error) {
 	}
 	// Where each file has metadata of its own, keeping them all would only cost memory.
 	const mostBindings = 256
-	if len(s.bindings) >= mostBindings {
-		clear(s.bindings)
+	if len(top.bindings) >= mostBindings {
+		clear(top.bindings)
 	}
-	s.bindings[file] = b
+	top.bindings[key] = b
 	return b, nil
+}
+
+// withUnwritten adds conditions that are the table's and not the user's.
+func withUnwritten(conjuncts []predicate.Conjunct, only *predicate.Filter, file *schema.Schema) ([]predicate.Conjunct, error) {
+	more, err := only.Bind(&schema.View{Table: file, File: file})
+	for _, c := range more {
+		conjuncts = append(conjuncts, predicate.Conjunct{ID: len(conjuncts), Node: c.Node})
+	}
+	return conjuncts, err
 }
 
 func (s *Scan) outputFields(view *schema.View) ([]*schema.Field, error) {

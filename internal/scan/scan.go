@@ -54,6 +54,10 @@ type Scan struct {
 	snapshot  table.Snapshot
 	cancel    context.CancelFunc
 	scheduler scheduler
+	whole     *schema.Schema // the table's
+	// A scan that feeds another has a parent and a reading, and no table or snapshot.
+	parent  *Scan
+	reading *table.Reading
 
 	// trails lead to the selected columns in the table's schema; nil for all.
 	trails     [][]*schema.Field
@@ -61,7 +65,7 @@ type Scan struct {
 	left       int64 // of the limit
 
 	mu       sync.Mutex
-	bindings map[*schema.Schema]*binding
+	bindings map[bindingKey]*binding
 	failure  error // of a release that had no step to report it
 	closed   bool
 }
@@ -85,6 +89,7 @@ func Start(env *table.Env, workers *Workers, allocator arrowmemory.Allocator, t 
 			return err
 		}
 		if err = s.resolve(); err == nil {
+			s.project()
 			files, err = s.snapshot.Files()
 		}
 		return err
@@ -95,11 +100,18 @@ func Start(env *table.Env, workers *Workers, allocator arrowmemory.Allocator, t 
 		}
 		return nil, err
 	}
-	env.Metrics.Add(metrics.FilesPlanned, int64(len(files)))
 
 	sched := &s.scheduler
 	sched.workers, sched.budget = workers, env.Budget
 	sched.unordered = q.Unordered || q.Count
+	planned := len(files)
+	for i := range files {
+		if c := files[i].Computed; c != nil {
+			// Each is one long task. In order, all but the first would soon have to wait.
+			planned, sched.unordered = planned+c.Files()-1, true
+		}
+	}
+	env.Metrics.Add(metrics.FilesPlanned, int64(planned))
 	sched.lookahead = batchesAhead * usualBatchBytes * int64(workers.Threads)
 	sched.wanted.Store(q.Limit)
 	if slices.ContainsFunc(files, func(f table.File) bool { _, remote := f.Store.(storage.Remote); return remote }) {
@@ -124,7 +136,7 @@ func (s *Scan) resolve() error {
 
 func (s *Scan) resolveInSchema() error {
 	whole := s.snapshot.Schema()
-	s.Schema, s.trails, s.bindings = whole.Arrow, nil, map[*schema.Schema]*binding{}
+	s.whole, s.Schema, s.trails, s.bindings = whole, whole.Arrow, nil, map[bindingKey]*binding{}
 	if columns := s.query.Columns; columns != nil || s.query.Count {
 		s.trails = make([][]*schema.Field, len(columns))
 		fields := make([]arrow.Field, len(columns))
@@ -141,7 +153,8 @@ func (s *Scan) resolveInSchema() error {
 	if s.query.Count {
 		s.trails = s.trails[:0]
 	}
-	_, err := s.binding(s.snapshot.Sample())
+	path, sample := s.snapshot.Sample()
+	_, err := s.binding(path, sample, nil)
 	return err
 }
 
@@ -203,6 +216,7 @@ func (s *Scan) Close() error {
 
 func (s *Scan) noteFailure(err error) {
 	if err != nil {
+		s = s.top()
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.failure = cmp.Or(s.failure, err)

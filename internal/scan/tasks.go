@@ -30,7 +30,9 @@ func (t *listTask) step() (result, []task, error) {
 	next := make([]task, len(tasks), len(tasks)+1)
 	for i := range tasks {
 		tasks[i].scan, tasks[i].entry = t.scan, &t.files[i]
-		next[i] = &tasks[i]
+		if next[i] = &tasks[i]; t.files[i].Computed != nil {
+			next[i] = &computedTask{scan: t.scan, plan: t.files[i].Computed}
+		}
 	}
 	if t.files = t.files[len(tasks):]; len(t.files) > 0 {
 		next = append(next, t)
@@ -46,6 +48,7 @@ type fileTask struct {
 	file    *source.File
 	binding *binding
 	plan    plan.File
+	deleted table.Deleted
 }
 
 func (t *fileTask) estimate() (float64, int64) { return fileCost, 0 }
@@ -66,7 +69,16 @@ func (t *fileTask) open() error {
 		}
 		return err
 	}
-	if t.binding, err = s.binding(file.Name(), fileSchema); err != nil {
+	var layout *table.Layout
+	if m := t.entry.Managed; m != nil {
+		if layout = m.Layout; m.LoadDeleted != nil {
+			t.deleted, file.Deletions, err = m.LoadDeleted()
+		}
+	}
+	if err == nil {
+		t.binding, err = s.binding(file.Name(), fileSchema, layout)
+	}
+	if err != nil {
 		return cmp.Or(err, file.Release())
 	}
 	if t.binding.dropped != "" {
@@ -93,7 +105,11 @@ func (t *fileTask) step() (r result, next []task, err error) {
 	for len(next) == 0 && t.plan.Left() > 0 {
 		groups = t.plan.NextBlock(groups[:0], t.scan.env.Metrics)
 		for i := range groups {
-			if g := &groups[i]; len(g.Rows) == 0 || counting && len(g.Steps) == 0 {
+			g := &groups[i]
+			if t.deleted != nil && len(g.Rows) > 0 {
+				g.Keep(t.deleted.Live(g.FirstRow, t.file.Footer.GroupRows[g.Index]))
+			}
+			if len(g.Rows) == 0 || counting && len(g.Steps) == 0 {
 				t.conclude(g)
 				r.rows += g.Rows.Count()
 			} else {

@@ -2,6 +2,7 @@ package schema
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/winnow/winnow/internal/fault"
@@ -21,7 +22,7 @@ func (s *Schema) Find(path []string) ([]*Field, error) {
 		}
 		matches := named(fields, path[i])
 		if i == 0 && (len(matches) == 0 || matches[0].Arrow.Name != path[0]) {
-			if hidden := named(hiddenFields, path[0]); len(hidden) > 0 && (len(matches) == 0 || hidden[0].Arrow.Name == path[0]) {
+			if hidden := named(slices.Concat(s.Hidden, hiddenFields), path[0]); len(hidden) > 0 && (len(matches) == 0 || hidden[0].Arrow.Name == path[0]) {
 				matches = hidden
 			}
 		}

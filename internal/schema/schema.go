@@ -71,6 +71,8 @@ type Schema struct {
 	Parquet *parquet.Schema // nil for a table of several files
 	Arrow   *arrow.Schema
 	Fields  []*Field
+	// Hidden are virtual columns of a table format, given only when named.
+	Hidden []*Field
 }
 
 // New builds the schema of the file with the given footer.

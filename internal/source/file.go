@@ -39,6 +39,8 @@ type File struct {
 	ID     cache.ID
 	// Footer is set by LoadFooter.
 	Footer *parquet.Footer
+	// Deletions names the rows that a table has deleted from the file, if any.
+	Deletions cache.ID
 
 	store  storage.Store
 	users  atomic.Int32

@@ -81,6 +81,10 @@ type File struct {
 	// Opened is the file and its schema, if the snapshot holds it open.
 	Opened *source.File
 	Schema *schema.Schema
+	// Managed is set for a file that a table format's metadata names.
+	Managed *Managed
+	// Computed, if set, stands in for all of the above: the rows are in no one file.
+	Computed *Computed
 }
 
 // Constant returns the file's value of a virtual column other than _row.
@@ -101,7 +105,14 @@ func (f *File) Open(env *Env) (*source.File, *schema.Schema, error) {
 		f.Opened.Retain()
 		return f.Opened, f.Schema, nil
 	}
-	file := source.NewFile(&env.Env, f.Store, f.Object)
+	obj := f.Object
+	if f.Managed != nil {
+		var err error
+		if obj, err = f.locate(env); err != nil {
+			return nil, nil, err
+		}
+	}
+	file := source.NewFile(&env.Env, f.Store, obj)
 	s, err := file.LoadFooter(env.SchemaOptions)
 	if err == nil {
 		return file, s, nil

@@ -12,6 +12,7 @@ import (
 	"github.com/winnow/winnow/internal/fault"
 	"github.com/winnow/winnow/internal/metrics"
 	"github.com/winnow/winnow/internal/source"
+	"github.com/winnow/winnow/internal/table"
 	"github.com/winnow/winnow/storage"
 )
 
@@ -157,6 +158,13 @@ func (s *snapshot) refuseTables(p *place, objects []storage.Object) error {
 				name := baseName(obj.Path)
 				return strings.HasPrefix(name, sign.prefix) && strings.HasSuffix(name, sign.suffix) && !strings.HasSuffix(name, ".parquet")
 			})
+		}
+		if sources := s.table.sources; present && sign.folder == "schema" {
+			if len(sources) == 1 && p.pattern == nil && p.Path == s.roots[0].Path {
+				return &table.PaimonFolder{Store: p.store, Path: p.Path}
+			}
+			return fault.InFile(fault.New(fault.ErrUnsupported,
+				"this is a table of Apache Paimon, which must be the only source, named by its own folder"), storage.Redact(p.Path))
 		}
 		if present {
 			return fault.InFile(fault.New(fault.ErrUnsupported,
