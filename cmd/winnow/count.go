@@ -21,7 +21,7 @@ func newCount(engine *engineFlags) *cobra.Command {
 				return err
 			}
 			rows, metrics, err := dataset.Count(command.Context(), query)
-			if err != nil {
+			if progress.stop(); err != nil {
 				return err
 			}
 			if _, err := fmt.Println(rows); err != nil || !stats {

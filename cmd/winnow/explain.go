@@ -46,7 +46,7 @@ func (c *explainCommand) run(ctx context.Context, sources []string) error {
 		return err
 	}
 	explanation, err := dataset.Explain(ctx, query, c.options)
-	if err != nil {
+	if progress.stop(); err != nil {
 		return err
 	}
 	err = writeTo(ctx, c.path, dataset, func(file *os.File) error {

@@ -15,19 +15,29 @@ import (
 
 	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/filter"
+	"github.com/winnow/winnow/storage"
 )
 
 // engineFlags are the flags that every command takes.
 type engineFlags struct {
 	threads, schemaDepth, filterDepth, listLength count
 	memoryLimit, cacheSize, footerSize, pageSize  size
-	disable                                       []string
+	disable, storage                              []string
+	schema                                        string
+	anonymous, noProgress                         bool
+	given                                         func(flag string) bool
 	options                                       winnow.Options
 }
 
 func (f *engineFlags) register(root *cobra.Command) {
 	f.cacheSize = winnow.DefaultCacheSize
 	flags := root.PersistentFlags()
+	f.given = flags.Changed
+	flags.StringVar(&f.schema, "schema", "ends", "`files` to take the schema from: ends (the first and last by path) or union (all)")
+	flags.BoolVar(&f.options.SkipUnreadable, "skip-unreadable", false, "pass over files whose footers cannot be read, and name each one")
+	flags.StringArrayVar(&f.storage, "storage-option", nil, "`key=value` for an object store, such as endpoint=URL; repeat it for several")
+	flags.BoolVar(&f.anonymous, "anonymous", false, "send unsigned requests, for a public bucket")
+	flags.BoolVar(&f.noProgress, "no-progress", false, "draw no progress bar on a terminal")
 	flags.Var(&f.threads, "threads", "threads to use (default: one for each core)")
 	flags.Var(&f.memoryLimit, "memory-limit", "most memory for pages and batches, such as 512MiB (default: no limit)")
 	flags.Var(&f.cacheSize, "cache-size", "memory for footers, dictionaries and filter results")
@@ -35,7 +45,7 @@ func (f *engineFlags) register(root *cobra.Command) {
 		"statistics, bloom, dictionary, page-index, condition-cache,\nlate-materialization, simd")
 	flags.BoolVar(&f.options.AssumeNoNaN, "assume-no-nan", false, "let float maxima prune in files that do not count their NaNs")
 	flags.StringVar(&f.options.Int96Unit, "int96-unit", "", "`unit` for INT96 timestamps: s, ms, us or ns (default: us from Spark, else ns)")
-	flags.DurationVar(&f.options.MaxStaleness, "max-staleness", 0, "how long to trust that a source is unchanged, such as 30s")
+	flags.DurationVar(&f.options.MaxStaleness, "max-staleness", 0, "how long to trust that a source is unchanged, such as 30s (default: the whole run)")
 	flags.Var(&f.footerSize, "max-footer-size", "raise or lower the limit on a file's footer")
 	flags.Var(&f.pageSize, "max-page-size", "raise or lower the limit on a page")
 	flags.Var(&f.schemaDepth, "max-schema-depth", "raise or lower the limit on a schema's nesting")
@@ -55,6 +65,16 @@ func (f *engineFlags) open(ctx context.Context, sources []string) (*winnow.Datas
 	if options.MaxStaleness < 0 {
 		return nil, usageError("--max-staleness cannot be negative")
 	}
+	if !f.given("max-staleness") { // one run is one look at the source
+		options.MaxStaleness = math.MaxInt64
+	}
+	if options.UnionSchema = f.schema == "union"; !options.UnionSchema && f.schema != "ends" {
+		return nil, usageError("unknown --schema %q; choose ends or union", f.schema)
+	}
+	var err error
+	if options.Storage, err = f.storageOptions(); err != nil {
+		return nil, err
+	}
 	for _, stage := range f.disable {
 		options.Disable = append(options.Disable, winnow.Stage(strings.TrimSpace(stage)))
 	}
@@ -70,6 +90,21 @@ func (f *engineFlags) open(ctx context.Context, sources []string) (*winnow.Datas
 		MemoryLimit: int64(f.memoryLimit),
 		Cache:       winnow.NewCache(int64(f.cacheSize)),
 	}).Open(ctx, options, sources...)
+}
+
+func (f *engineFlags) storageOptions() (storage.Options, error) {
+	options := storage.Options{}
+	for _, option := range f.storage {
+		key, value, found := strings.Cut(option, "=")
+		if !found || key == "" { // it may be a secret, so it is not quoted
+			return nil, usageError("--storage-option takes key=value, such as region=eu-west-1")
+		}
+		options[key] = value
+	}
+	if f.anonymous {
+		options["anonymous"] = "true"
+	}
+	return options, nil
 }
 
 // queryFlags are the flags that say which rows and columns are wanted.
@@ -98,6 +133,10 @@ func (f *queryFlags) open(ctx context.Context, engine *engineFlags, sources []st
 	query, err := f.query(engine)
 	if err != nil {
 		return nil, query, err
+	}
+	query.OnWarning = func(message string) { warn("warning: %s", message) }
+	if !engine.noProgress {
+		query.OnProgress = progress.start()
 	}
 	dataset, err := engine.open(ctx, sources)
 	return dataset, query, err

@@ -22,6 +22,7 @@ import (
 	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/filter"
 	"github.com/winnow/winnow/internal/fault"
+	_ "github.com/winnow/winnow/storage/s3" // s3:// sources
 )
 
 const (
@@ -51,6 +52,7 @@ func main() {
 		case <-time.After(500 * time.Millisecond): // stuck on a full pipe or a slow disk
 		}
 		removeTemporary()
+		progress.abandon()
 		dieOf(received)
 	}
 }
@@ -69,6 +71,7 @@ func run(ctx context.Context, args []string) (status int) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			removeTemporary()
+			progress.abandon()
 			warn("internal error, please report it: %v", cause)
 			status = exitFailure
 		}
@@ -78,6 +81,7 @@ func run(ctx context.Context, args []string) (status int) {
 	root.PersistentPreRun = func(*cobra.Command, []string) { started = true }
 	root.SetArgs(args)
 	command, err := root.ExecuteContextC(ctx)
+	progress.stop()
 	switch {
 	case err == nil || isClosedPipe(err):
 		return 0
@@ -125,7 +129,7 @@ func version() string {
 
 func needSources(_ *cobra.Command, sources []string) error {
 	if len(sources) == 0 {
-		return errors.New("name at least one source: a file, folder or glob")
+		return errors.New("name at least one source: a file, folder, glob or URL")
 	}
 	return nil
 }
@@ -145,7 +149,7 @@ func warn(format string, args ...any) {
 			line.WriteRune(r)
 		}
 	}
-	fmt.Fprintln(os.Stderr, "winnow:", line.String())
+	progress.aside(func() { fmt.Fprintln(os.Stderr, "winnow:", line.String()) })
 }
 
 // printBlock writes text with exactly one newline after it.

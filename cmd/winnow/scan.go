@@ -28,7 +28,7 @@ func newScan(engine *engineFlags) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "scan SOURCE...",
 		Short: "Print or save the rows that match a filter",
-		Long:  "Print or save the rows that match a filter. A SOURCE is a Parquet file, a folder or a glob.",
+		Long:  "Print or save the rows that match a filter. A SOURCE is a Parquet file, a folder, a glob,\nor an s3:// or http(s):// URL.",
 		Example: `  winnow scan events.parquet -w "tenant = 'tenant-00042' AND latency_ms > 200" -s ts,url --stats
   winnow scan 'logs/*.parquet' -w "ts >= now() - INTERVAL '2 hours'" -o recent.parquet`,
 		Args: needSources,
@@ -64,7 +64,7 @@ func (c *scanCommand) run(ctx context.Context, sources []string) error {
 	}
 	defer scanner.Close()
 	err = writeTo(ctx, c.path, dataset, func(file *os.File) error { return c.copy(file, format, scanner) })
-	if err != nil || !c.stats {
+	if progress.stop(); err != nil || !c.stats {
 		return err
 	}
 	return printBlock(os.Stderr, scanner.Metrics().String())
@@ -120,7 +120,7 @@ func (c *scanCommand) copy(file *os.File, format output.Format, scanner *winnow.
 	if err := scanner.Err(); err != nil {
 		return err
 	}
-	writer, err := output.New(file, cmp.Or(format, output.CSV), scanner.Schema(), options)
+	writer, err := output.New(progress.beside(file), cmp.Or(format, output.CSV), scanner.Schema(), options)
 	if err != nil {
 		return err
 	}
