@@ -3,8 +3,10 @@ package winnow
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"log/slog"
+	"maps"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -17,11 +19,12 @@ import (
 	"github.com/winnow/winnow/internal/source"
 	"github.com/winnow/winnow/internal/table"
 	"github.com/winnow/winnow/internal/table/files"
+	"github.com/winnow/winnow/internal/table/paimon"
 	"github.com/winnow/winnow/storage"
 )
 
-// Dataset is some Parquet files, read as one table. It is safe for concurrent
-// scans. It holds no file open, and needs no closing.
+// Dataset is some Parquet files, read as one table, or an Apache Paimon table.
+// It is safe for concurrent scans. It holds no file open, and needs no closing.
 type Dataset struct {
 	engine   *Engine
 	table    table.Table
@@ -38,8 +41,8 @@ func Open(ctx context.Context, sources ...string) (*Dataset, error) {
 }
 
 // Open checks that the sources exist and reads their schema. A source is a
-// file, a folder, a glob, or a URL of one of those. For s3://, also import
-// package storage/s3.
+// file, a folder, a glob, a Paimon table's folder, or a URL of one of those.
+// For s3://, also import package storage/s3.
 func (e *Engine) Open(ctx context.Context, opts Options, sources ...string) (*Dataset, error) {
 	if len(sources) == 0 || slices.Contains(sources, "") {
 		return nil, fault.New(fault.ErrInvalid, "a source is needed: a file, a folder, a glob or a URL")
@@ -73,7 +76,19 @@ func (e *Engine) open(ctx context.Context, opts Options, connect func(files.Opti
 	if d.table, err = connect(files.Options{Union: opts.UnionSchema, MaxStaleness: opts.MaxStaleness}); err != nil {
 		return nil, err
 	}
-	if err := d.inspect(ctx, &d.opening, func(table.Snapshot) error { return nil }); err != nil {
+	check := func() error { return d.inspect(ctx, &d.opening, func(table.Snapshot) error { return nil }) }
+	err = check()
+	if folder, isPaimon := errors.AsType[*table.PaimonFolder](err); isPaimon {
+		d.table, err = paimon.New(folder.Store, folder.Path, paimon.Options{
+			Snapshot: opts.Snapshot, Tag: opts.Tag, Branch: opts.Branch, MaxStaleness: opts.MaxStaleness, Storage: maps.Clone(opts.Storage),
+		})
+		if err == nil {
+			err = check()
+		}
+	} else if err == nil && (opts.Snapshot != 0 || opts.Tag != "" || opts.Branch != "") {
+		err = fault.New(fault.ErrInvalid, "only a Paimon table has snapshots, tags and branches, and the source is not one")
+	}
+	if err != nil {
 		return nil, err
 	}
 	return d, nil
@@ -121,7 +136,7 @@ func (d *Dataset) Schema(ctx context.Context) (s *arrow.Schema, err error) {
 func (d *Dataset) Files(ctx context.Context) (paths []string, err error) {
 	err = d.inspect(ctx, new(metrics.Counters), func(snapshot table.Snapshot) error {
 		all, err := snapshot.Files()
-		for _, f := range all {
+		for _, f := range table.Stored(all) {
 			paths = append(paths, storage.Redact(f.Object.Path))
 		}
 		return err

@@ -36,6 +36,12 @@ type Options struct {
 	// SkipUnreadable passes over files whose footers cannot be read, such as
 	// half-written ones, with a warning for each.
 	SkipUnreadable bool
+	// Snapshot, an id above 0, or else Tag reads a Paimon table as it was then,
+	// with the schema of that time. The default is its latest snapshot.
+	Snapshot int64
+	Tag      string
+	// Branch names a branch of a Paimon table. The default is "main".
+	Branch string
 	// Storage holds the endpoint, credentials and other settings of an object store.
 	Storage storage.Options
 	Limits  Limits
@@ -74,6 +80,12 @@ func (o *Options) check() error {
 	}
 	if min(l.FooterSize, l.PageSize, l.ListLength, int64(l.SchemaDepth), int64(l.FilterDepth), int64(o.MaxStaleness)) < 0 {
 		return fault.New(fault.ErrInvalid, "a limit or a staleness cannot be negative")
+	}
+	if o.Snapshot < 0 {
+		return fault.New(fault.ErrInvalid, "the snapshot is %d, and ids begin at 1", o.Snapshot)
+	}
+	if o.Snapshot != 0 && o.Tag != "" {
+		return fault.New(fault.ErrInvalid, "choose a snapshot or a tag, not both")
 	}
 	return nil
 }

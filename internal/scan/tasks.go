@@ -94,6 +94,9 @@ func (t *fileTask) step() (r result, next []task, err error) {
 		t.discard()
 		return r, nil, err
 	}
+	if m := t.entry.Managed; m != nil && m.Passing != nil && t.scan.query.Count {
+		return result{rows: *m.Passing}, nil, nil
+	}
 	if t.file == nil {
 		if err := t.open(); t.file == nil {
 			return r, nil, err

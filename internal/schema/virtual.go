@@ -46,3 +46,19 @@ func (f *Field) Virtual() bool { return f.Leaf != nil && f.Leaf.Virtual() }
 func NewTable(fields []*Field, metadata arrow.Metadata) *Schema {
 	return &Schema{Fields: fields, Arrow: arrow.NewSchema(arrowFields(fields), &metadata)}
 }
+
+// DeclaredField returns a plain column that a table's metadata declares. Its
+// leaf, whose index is not negative, gives it a type and is in no file.
+func DeclaredField(index int, name string, physical encoding.Physical, t parquet.Type) *Field {
+	return virtualField(index, name, physical, t)
+}
+
+// Named returns a copy of the field under another name.
+func (f *Field) Named(name string) *Field {
+	named := *f
+	named.Arrow.Name = name
+	return &named
+}
+
+// Nothing returns a virtual column that is always null.
+func Nothing(name string) *Field { return nothing.Named(name) }

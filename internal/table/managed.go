@@ -3,6 +3,7 @@ package table
 import (
 	"errors"
 	"io/fs"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	arrowmemory "github.com/apache/arrow-go/v18/arrow/memory"
@@ -32,6 +33,8 @@ type Managed struct {
 	Layout *Layout
 	// Elsewhere are paths to try if the file is not at its own.
 	Elsewhere []string
+	// Passing, if set, is how many of its rows pass the filter, so that a count need not open it.
+	Passing *int64
 	// LoadDeleted, if set, returns the rows that are gone, and a name for that very set.
 	LoadDeleted func() (Deleted, cache.ID, error)
 }
@@ -101,6 +104,20 @@ func (c *Computed) Files() (n int) {
 		n += len(run)
 	}
 	return n
+}
+
+// Stored replaces each Computed with the files that it reads.
+func Stored(files []File) (stored []File) {
+	for _, f := range files {
+		if f.Computed == nil {
+			stored = append(stored, f)
+			continue
+		}
+		for _, in := range slices.Concat(f.Computed.Runs...) {
+			stored = append(stored, in.File)
+		}
+	}
+	return stored
 }
 
 // Input is one file's part in a Computed.

@@ -1,0 +1,95 @@
+package bucket
+
+import (
+	"math"
+	"strings"
+
+	"github.com/winnow/winnow/filter"
+	"github.com/winnow/winnow/internal/encoding"
+	"github.com/winnow/winnow/internal/parquet"
+	"github.com/winnow/winnow/internal/predicate"
+	"github.com/winnow/winnow/internal/schema"
+)
+
+// Column is the hidden column that holds each row's bucket.
+const Column = "__paimon_bucket"
+
+// Filter returns the condition that a row lies in one of the buckets. It
+// combines with others through filter.And, filter.Or and filter.Not.
+func (s Set) Filter() filter.Expr {
+	column := filter.Col(Column)
+	var ids []int64
+	var terms filter.Or
+	for _, each := range s.spans {
+		switch {
+		case each.first == each.last:
+			ids = append(ids, each.first)
+		case each.first == math.MinInt32:
+			terms = append(terms, column.Le(each.last))
+		case each.last == math.MaxInt32:
+			terms = append(terms, column.Ge(each.first))
+		default:
+			terms = append(terms, column.Between(each.first, each.last))
+		}
+	}
+	if ids != nil {
+		terms = append(terms, column.In(ids))
+	}
+	if len(terms) == 1 {
+		return terms[0]
+	}
+	return terms
+}
+
+// String gives the set as the text of a filter.
+func (s Set) String() string { return s.Filter().String() }
+
+// Matching returns the buckets in which a row may pass a filter, by SQL's rules
+// for NULL. It is exact, so every row of them passes, if the filter names no other column.
+func Matching(e filter.Expr) (s Set, exact bool, err error) {
+	finder := &onlyBucket{field: schema.ConstantField(0, Column, encoding.Int32, parquet.Type{})}
+	conjuncts, err := (&predicate.Filter{Terms: []filter.Expr{e}, MaxDepth: filter.DefaultMaxDepth}).Bind(finder)
+	if err != nil {
+		return Set{}, false, err
+	}
+	s = All()
+	for _, c := range conjuncts {
+		s = s.Intersect(passing(c.Node.SettleReflexive(finder.field)))
+	}
+	return s, !finder.metOthers, nil
+}
+
+type onlyBucket struct {
+	field     *schema.Field
+	metOthers bool
+}
+
+func (f *onlyBucket) Find(path []string) (*schema.Field, error) {
+	if len(path) == 1 && strings.EqualFold(path[0], Column) {
+		return f.field, nil
+	}
+	f.metOthers = true
+	return nil, predicate.ErrOutOfSight
+}
+
+func passing(n *predicate.Node) (s Set) {
+	switch n.Op {
+	case predicate.False:
+	case predicate.Column:
+		var spans []span
+		for _, each := range n.Test.Spans() {
+			spans = append(spans, span{each[0], each[1]})
+		}
+		s = newSet(spans...)
+	case predicate.Or:
+		for _, child := range n.Children {
+			s = s.Union(passing(child))
+		}
+	default:
+		s = All()
+		for _, child := range n.Children {
+			s = s.Intersect(passing(child))
+		}
+	}
+	return s
+}

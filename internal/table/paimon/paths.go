@@ -1,0 +1,151 @@
+package paimon
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"math/big"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/winnow/winnow/internal/fault"
+	"github.com/winnow/winnow/internal/parquet"
+	"github.com/winnow/winnow/storage"
+)
+
+// locate returns where a file of a bucket should be, and perhaps where else it may be.
+func (s *snapshot) locate(b bucketID, name, externalPath string) ([]place, error) {
+	if externalPath != "" {
+		p, err := s.external(externalPath)
+		return []place{p}, err
+	}
+	root := s.table.root
+	if folder := s.schema.Options["data-file.path-directory"]; folder != "" {
+		if parts := strings.Split(strings.TrimSuffix(folder, "/"), "/"); strings.Contains(folder, ":") || slices.ContainsFunc(parts, func(part string) bool { return !plainName(part) }) {
+			return nil, fault.Unsupported("a Paimon table with data-file.path-directory = %q, outside its folder,", folder)
+		}
+		root = root.join(folder)
+	}
+	if b.partition.folders == nil {
+		// pypaimon spells some values as SQL does, whatever the option says.
+		legacy := s.schema.option("partition.legacy-name", "true") == "true"
+		b.partition.folders = slices.Compact([]string{s.schema.folder(b.partition.values, legacy), s.schema.folder(b.partition.values, !legacy)})
+	}
+	places := make([]place, len(b.partition.folders))
+	for i, folder := range b.partition.folders {
+		places[i] = root.join(folder+"bucket-"+strconv.Itoa(int(b.number)), name)
+	}
+	return places, nil
+}
+
+// external resolves a whole URI. A remote table does not get to name this machine's files.
+func (s *snapshot) external(uri string) (place, error) {
+	scheme, rest, _ := strings.Cut(uri, ":")
+	if strings.HasPrefix(uri, "/") {
+		scheme, rest = "file", uri
+	}
+	switch scheme = strings.ToLower(scheme); {
+	case scheme == "file" && s.table.root.remote():
+		return place{}, fault.Unsupported("a remote Paimon table with the local file %s", uri)
+	case scheme == "file":
+		return place{storage.Local, "/" + strings.TrimLeft(rest, "/")}, nil
+	case scheme == "http" || scheme == "https" || !strings.HasPrefix(rest, "//"):
+		return place{}, fault.Unsupported("a Paimon table with the external file %s", storage.Redact(uri))
+	}
+	store, err := storage.Connect(s.env.Ctx, uri, s.table.opts.Storage)
+	p := place{store, scheme + ":" + rest}
+	return p, p.blame(err)
+}
+
+// folder returns a partition's path, with a closing slash unless it is empty.
+func (s *tableSchema) folder(values [][]byte, legacy bool) string {
+	var path strings.Builder
+	for i, f := range s.partition {
+		text := ""
+		if values[i] != nil {
+			text = partitionText(values[i], f.Type, legacy)
+		}
+		if strings.TrimFunc(text, javaSpace) == "" {
+			text = cmp.Or(s.Options["partition.default-name"], "__DEFAULT_PARTITION__")
+		}
+		path.WriteString(escape(f.Name) + "=" + escape(text) + "/")
+	}
+	return path.String()
+}
+
+// javaSpace is Java's whitespace, which leaves out the spaces that do not break.
+func javaSpace(r rune) bool {
+	return 0x1c <= r && r <= 0x1f || unicode.IsSpace(r) && !strings.ContainsRune("\u0085\u00a0\u2007\u202f", r)
+}
+
+func escape(text string) string {
+	var out []byte
+	for _, c := range []byte(text) {
+		if c < ' ' || strings.IndexByte("\x7f\"#%'*/:=?\\{}[]^", c) >= 0 {
+			out = fmt.Appendf(out, "%%%02X", c)
+		} else {
+			out = append(out, c)
+		}
+	}
+	return string(out)
+}
+
+// partitionText spells a value as Java prints its internal form, or unless legacy as SQL casts it.
+func partitionText(value []byte, t *dataType, legacy bool) string {
+	switch {
+	case t.kind == stringType || t.kind == bytesType:
+		return string(value)
+	case t.kind == booleanType:
+		return strconv.FormatBool(value[0] != 0)
+	case t.kind == decimalType:
+		return new(big.Rat).SetFrac(unscaled(value, t), parquet.Pow10(t.scale)).FloatString(t.scale)
+	case t.float():
+		return javaFloat(floatOf(value), 8*len(value))
+	case t.kind == timestampType:
+		seconds, rest := floorDivide(number(value), 1e3*t.stepsPerMilli())
+		return timestampText(time.Unix(seconds, rest*1e6/t.stepsPerMilli()).UTC(), t.precision, legacy)
+	case t.kind == dateType && !legacy:
+		return time.Unix(number(value)*86400, 0).UTC().Format(time.DateOnly)
+	case t.kind == timeType && !legacy:
+		at := time.UnixMilli(number(value)).UTC()
+		digits := strings.TrimRight(fmt.Sprintf("%03d", at.Nanosecond()/1e6), "0")
+		digits = cmp.Or(digits, "0")
+		return strings.TrimSuffix(at.Format(time.TimeOnly)+"."+digits[:min(len(digits), t.precision)], ".")
+	}
+	return strconv.FormatInt(number(value), 10)
+}
+
+func timestampText(at time.Time, precision int, legacy bool) string {
+	digits := fmt.Sprintf("%09d", at.Nanosecond())
+	needed := len(strings.TrimRight(digits, "0"))
+	switch {
+	case !legacy:
+		return strings.TrimSuffix(at.Format(time.DateTime)+"."+digits[:max(needed, min(precision, 9))], ".")
+	case needed > 0:
+		return at.Format("2006-01-02T15:04:05") + "." + digits[:(needed+2)/3*3]
+	case at.Second() > 0:
+		return at.Format("2006-01-02T15:04:05")
+	}
+	return at.Format("2006-01-02T15:04")
+}
+
+func javaFloat(x float64, bits int) string {
+	if math.IsNaN(x) || math.IsInf(x, 0) {
+		return strings.NewReplacer("+", "", "Inf", "Infinity").Replace(fmt.Sprint(x))
+	}
+	format := byte('E')
+	if size := math.Abs(x); size == 0 || 1e-3 <= size && size < 1e7 {
+		format = 'f'
+	}
+	digits, exponent, scaled := strings.Cut(strconv.FormatFloat(x, format, -1, bits), "E")
+	if !strings.Contains(digits, ".") {
+		digits += ".0"
+	}
+	if power, _ := strconv.Atoi(exponent); scaled {
+		digits += "E" + strconv.Itoa(power)
+	}
+	return digits
+}

@@ -1,0 +1,228 @@
+package paimon
+
+import (
+	"math"
+	"slices"
+
+	"github.com/winnow/winnow/internal/parquet"
+	"github.com/winnow/winnow/internal/plan"
+	"github.com/winnow/winnow/internal/predicate"
+	"github.com/winnow/winnow/internal/schema"
+)
+
+// pruner puts what a table's metadata says to the prover. It is safe for concurrent use.
+type pruner struct {
+	schema    *tableSchema
+	conjuncts []predicate.Conjunct
+	disabled  plan.Stages
+	trace     *plan.Trace
+	// placed: the filter names the bucket or a partition column.
+	placed bool
+	// keys is nil unless the filter pins the bucket key.
+	keys *keyBuckets
+}
+
+func (s *snapshot) newPruner() (*pruner, error) {
+	p := &pruner{schema: s.schema, disabled: s.env.Disabled, trace: s.env.Trace}
+	if s.filter == nil {
+		return p, nil
+	}
+	var err error
+	if p.conjuncts, err = s.filter.Bind(&schema.View{Table: s.schema.engine, File: s.schema.engine}); err != nil {
+		return nil, err
+	}
+	for i := range p.conjuncts {
+		c := &p.conjuncts[i]
+		c.Node = c.Node.SettleReflexive(s.schema.bucketField())
+		c.Node.Leaves(func(leaf *parquet.Leaf) { p.placed = p.placed || schema.ConstantIndex(leaf) >= 0 })
+	}
+	if !p.disabled.Has(plan.Bucket) {
+		p.keys, err = s.pinnedKeys(p.conjuncts)
+	}
+	return p, err
+}
+
+// evidence is what is known of some rows. A nil function knows nothing.
+type evidence struct {
+	bucket parquet.Summary
+	// partition summarizes a partition column, by its position among them.
+	partition func(k int, leaf *parquet.Leaf) parquet.Summary
+	// stored summarizes any other plain column, by its position in the schema.
+	stored func(i int, leaf *parquet.Leaf) parquet.Summary
+}
+
+func bucketRange(low, high int32) parquet.Summary {
+	return parquet.Summary{Facts: parquet.HasMin | parquet.HasMax, Min: int64(low), Max: int64(high)}
+}
+
+func partitionOf(values [][]byte) func(int, *parquet.Leaf) parquet.Summary {
+	return func(k int, leaf *parquet.Leaf) parquet.Summary { return leaf.SummaryOf(values[k]) }
+}
+
+// refuter returns a conjunct that no row can pass, or nil.
+func (p *pruner) refuter(e evidence) *predicate.Conjunct {
+	judge := p.judge(e)
+	for i := range p.conjuncts {
+		if c := &p.conjuncts[i]; c.Node.Simplify(judge).Op == predicate.False {
+			return c
+		}
+	}
+	return nil
+}
+
+// passesWhole reports whether every record of a file is proven to pass.
+func (p *pruner) passesWhole(f *liveFile) bool {
+	judge := p.judge(p.fileEvidence(f, true))
+	return !p.disabled.Has(plan.Statistics) &&
+		!slices.ContainsFunc(p.conjuncts, func(c predicate.Conjunct) bool { return c.Node.Simplify(judge).Op != predicate.True })
+}
+
+func (p *pruner) judge(e evidence) func(*predicate.Test) predicate.Verdict {
+	return func(test *predicate.Test) predicate.Verdict {
+		var s parquet.Summary
+		switch leaf, k := test.Field.Leaf, schema.ConstantIndex(test.Field.Leaf); {
+		case k == bucketConstant:
+			s = e.bucket
+			s.Facts |= parquet.NoNulls
+		case k >= firstPartitionConstant && e.partition != nil && !p.disabled.Has(plan.Partition):
+			s = e.partition(k-firstPartitionConstant, leaf)
+		case !leaf.Virtual() && leaf.Index != nestedLeaf && e.stored != nil:
+			s = e.stored(leaf.Index, leaf)
+		}
+		return test.Prove(s, predicate.Unknown)
+	}
+}
+
+// rules reports whether c is a conjunct, and credits it with ruling out a unit.
+func (p *pruner) rules(c *predicate.Conjunct, stage plan.Stage, unit string) bool {
+	if c != nil {
+		p.trace.PrunedUnit(c, stage, unit)
+	}
+	return c != nil
+}
+
+// skipsManifest judges a manifest by its list's ranges, which cover its deletions too.
+func (p *pruner) skipsManifest(m *manifest) bool {
+	if p.disabled.Has(plan.Manifest) {
+		return false
+	}
+	fields := p.schema.partition
+	e := evidence{partition: func(k int, leaf *parquet.Leaf) parquet.Summary {
+		return m.Partition.summary(k, len(fields), fields[k].Type, leaf, m.Added+m.Deleted)
+	}}
+	ranged := m.MinBucket != nil && m.MaxBucket != nil && *m.MinBucket <= *m.MaxBucket
+	if ranged {
+		e.bucket = bucketRange(*m.MinBucket, *m.MaxBucket)
+	}
+	c := p.refuter(e)
+	if c == nil && ranged && m.TotalBuckets != nil {
+		c = p.keys.refuter(*m.MinBucket, *m.MaxBucket, *m.TotalBuckets)
+	}
+	return p.rules(c, plan.Manifest, "manifest")
+}
+
+func (p *pruner) usesSidecars() bool {
+	return (p.placed || p.keys != nil) && !p.disabled.Has(plan.ManifestSidecar)
+}
+
+// chooseBlocks returns those in which some partition, and some bucket, may match.
+func (p *pruner) chooseBlocks(s *sidecar) (chosen []block) {
+	byPartition := make([]*predicate.Conjunct, len(s.partitions))
+	for i, stored := range s.partitions {
+		if values, ok := rowValues(stored, p.schema.partition); ok {
+			byPartition[i] = p.refuter(evidence{partition: partitionOf(values)})
+		}
+	}
+	for _, b := range s.blocks {
+		c := refuterOfAll(len(b.partitions), func(i int) *predicate.Conjunct { return byPartition[b.partitions[i]] })
+		if c == nil {
+			c = refuterOfAll(len(b.buckets), func(i int) *predicate.Conjunct {
+				bucket := int32(b.buckets[i])
+				if c := p.refuter(evidence{bucket: bucketRange(bucket, bucket)}); c != nil {
+					return c
+				}
+				return p.keys.refuter(bucket, bucket, int32(b.totals[i]))
+			})
+		}
+		if !p.rules(c, plan.ManifestSidecar, "manifest block") {
+			chosen = append(chosen, b)
+		}
+	}
+	return chosen
+}
+
+// refuterOfAll returns the refuter of the last of n things, if each has one.
+func refuterOfAll(n int, refuter func(i int) *predicate.Conjunct) (c *predicate.Conjunct) {
+	for i := range n {
+		if c = refuter(i); c == nil {
+			break
+		}
+	}
+	return c
+}
+
+// summary describes the i-th of so many columns, whose type was t when it was written.
+func (s *statistics) summary(i, columns int, t *dataType, leaf *parquet.Leaf, rows int64) (out parquet.Summary) {
+	low, lowOK := openRow(s.Min, columns).value(i, t)
+	high, highOK := openRow(s.Max, columns).value(i, t)
+	if len(s.Nulls) == columns && s.Nulls[i] != nil {
+		if nulls := *s.Nulls[i]; nulls == 0 {
+			out.Facts = parquet.NoNulls
+		} else if nulls == rows && low == nil && high == nil {
+			out.Facts = parquet.OnlyNulls
+		}
+	}
+	switch {
+	case !lowOK || !highOK || low == nil || high == nil:
+		return out
+	case t.float() && (math.IsNaN(floatOf(low)) || math.IsNaN(floatOf(high))):
+		return out
+	case t.kind == timestampType && t.timeDigits() == 9: // writers that bound these may drop the nanoseconds
+		return out
+	case t.integer() && len(low) < leaf.Width:
+		low, high = le.AppendUint64(nil, uint64(number(low))), le.AppendUint64(nil, uint64(number(high)))
+	}
+	if least, most := leaf.SummaryOf(low), leaf.SummaryOf(high); least.Min <= most.Max && least.MinText <= most.MaxText {
+		out.Facts |= parquet.HasMin | parquet.HasMax
+		out.Min, out.MinText, out.Max, out.MaxText = least.Min, least.MinText, most.Max, most.MaxText
+	}
+	return out
+}
+
+// byStatistics returns a conjunct that no record of a file passes. Unless
+// withValues it goes by keys alone: a file whose values fail may still hide an
+// older record, in another file, whose values pass.
+func (p *pruner) byStatistics(f *liveFile, withValues bool) *predicate.Conjunct {
+	if p.disabled.Has(plan.Statistics) {
+		return nil
+	}
+	return p.refuter(p.fileEvidence(f, withValues))
+}
+
+func (p *pruner) fileEvidence(f *liveFile, withValues bool) evidence {
+	e, then := f.bucket.evidence, f.schema
+	e.stored = func(i int, leaf *parquet.Leaf) parquet.Summary {
+		now := p.schema.Fields[i]
+		sameID := func(other field) bool { return other.ID == now.ID }
+		if k := slices.IndexFunc(then.keys, sameID); k >= 0 {
+			return f.Keys.summary(k, len(then.keys), then.keys[k].Type, leaf, f.Rows)
+		}
+		at, columns := slices.IndexFunc(then.Fields, sameID), len(then.Fields)
+		if !withValues {
+			return parquet.Summary{}
+		} else if at < 0 {
+			return parquet.Summary{Facts: parquet.OnlyNulls}
+		}
+		old := then.Fields[at]
+		if f.ValueColumns != nil {
+			at, columns = slices.Index(*f.ValueColumns, old.Name), len(*f.ValueColumns)
+		} else if f.WrittenColumns != nil {
+			at = -1
+		}
+		if at < 0 || !now.Type.holds(old.Type) || !now.Type.integer() && !now.Type.sameValues(old.Type) {
+			return parquet.Summary{}
+		}
+		return f.Values.summary(at, columns, old.Type, leaf, f.Rows)
+	}
+	return e
+}

@@ -1,0 +1,249 @@
+package paimon
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/winnow/winnow/internal/cache"
+	"github.com/winnow/winnow/internal/fault"
+	"github.com/winnow/winnow/internal/metrics"
+	"github.com/winnow/winnow/internal/plan"
+	"github.com/winnow/winnow/internal/predicate"
+	"github.com/winnow/winnow/internal/schema"
+	"github.com/winnow/winnow/internal/table"
+	"github.com/winnow/winnow/storage"
+)
+
+// snapshot plans one scan.
+type snapshot struct {
+	*state
+	*reader
+	table  *Table
+	filter *predicate.Filter
+	// columns are those that the scan returns.
+	columns []*schema.Field
+
+	// partitions has each under every spelling met, and under one made from its values.
+	partitions, distinctPartitions map[string]*partition
+}
+
+func (s *snapshot) Schema() *schema.Schema          { return s.schema.engine }
+func (s *snapshot) Widen() (bool, error)            { return false, nil }
+func (s *snapshot) Close() error                    { return nil }
+func (s *snapshot) Project(columns []*schema.Field) { s.columns = columns }
+
+func (s *snapshot) Sample() (string, *schema.Schema) {
+	return storage.Redact(s.table.root.path), s.schema.engine
+}
+
+type partition struct {
+	values [][]byte
+	// folders are where its buckets may be, once known.
+	folders []string
+}
+
+type bucketID struct {
+	partition *partition
+	number    int32
+}
+
+// liveBucket is the files of one bucket of one partition. No merge crosses it.
+type liveBucket struct {
+	bucketID
+	evidence evidence
+	files    []*liveFile
+	// refuter, if set, rules it all out by stage.
+	refuter *predicate.Conjunct
+	stage   plan.Stage
+}
+
+type liveFile struct {
+	*dataFile
+	bucket *liveBucket
+	schema *tableSchema
+	// least and most are its first and last keys.
+	least, most [][]byte
+}
+
+// fileID is what an entry that deletes has in common with the one that added.
+// A file moves up a level by being deleted and added under one name.
+type fileID struct {
+	bucket                               *liveBucket
+	level                                int32
+	name, extras, embedded, externalPath string
+}
+
+var errMiscounted = fault.Corrupt("the manifest does not hold as many entries as its sidecar says")
+
+// Files implements table.Snapshot.
+func (s *snapshot) Files() ([]table.File, error) {
+	if s.schemaOnly {
+		var err error
+		if s.state, err = s.table.look(s.reader, false, true); err != nil {
+			return nil, err
+		}
+	}
+	if s.commit == nil {
+		return nil, nil
+	}
+	p, err := s.newPruner()
+	if err != nil {
+		return nil, err
+	}
+	manifests, indexes, err := s.loadLists()
+	if err != nil {
+		return nil, err
+	}
+	entries := make([][]entry, len(manifests))
+	var missesDeletions atomic.Bool
+	err = s.env.Each(len(manifests), s.table.root.store, func(i int) (err error) {
+		m := &manifests[i]
+		if entries[i], err = s.loadEntries(p, m); m.Deleted > 0 && int64(len(entries[i])) < m.Added+m.Deleted {
+			missesDeletions.Store(true)
+		}
+		return cmp.Or(err, s.env.Ctx.Err())
+	})
+	if err != nil {
+		return nil, err
+	}
+	// A file whose deletion went unread must be ruled out as that was, whatever is disabled.
+	buckets, err := s.liveBuckets(p, entries, !s.env.Disabled.Has(plan.Bucket) || missesDeletions.Load())
+	if err != nil {
+		return nil, s.table.root.blame(err)
+	}
+	files, err := s.planBuckets(p, buckets, indexes)
+	return files, s.table.root.blame(err)
+}
+
+func (s *snapshot) loadLists() (manifests []manifest, indexes []indexFile, err error) {
+	c, folder := s.commit, s.table.root.join("manifest")
+	var base, delta []manifest
+	err = s.env.Each(3, folder.store, func(i int) (err error) {
+		switch {
+		case i == 0:
+			base, err = loadList[manifest](s.reader, folder.join(c.BaseManifestList), c.BaseManifestListSize)
+		case i == 1:
+			delta, err = loadList[manifest](s.reader, folder.join(c.DeltaManifestList), c.DeltaManifestListSize)
+		case c.IndexManifest != "" && s.schema.enabled("deletion-vectors.enabled"):
+			indexes, err = loadList[indexFile](s.reader, folder.join(c.IndexManifest), 0)
+		}
+		return err
+	})
+	manifests = slices.Concat(base, delta)
+	var files int64
+	for i := range manifests {
+		files += manifests[i].Added - manifests[i].Deleted
+	}
+	s.env.Metrics.Add(metrics.ManifestsTotal, int64(len(manifests)))
+	s.env.Metrics.Add(metrics.FilesTotal, files)
+	return manifests, indexes, err
+}
+
+// loadEntries returns those of a manifest, less some that cannot match.
+func (s *snapshot) loadEntries(p *pruner, m *manifest) ([]entry, error) {
+	if p.skipsManifest(m) {
+		return nil, nil
+	}
+	var side *sidecar
+	var blocks []block
+	if p.usesSidecars() {
+		if side = s.loadSidecar(m); side != nil {
+			if blocks = p.chooseBlocks(side); len(blocks) == 0 {
+				return nil, nil
+			}
+		}
+	}
+	at := s.table.root.join("manifest", m.Name)
+	key, err := s.key(at)
+	if err != nil {
+		return nil, err
+	}
+	if _, cached := cache.Get[[]entry](s.env.Cache, key); !cached && side != nil && len(blocks) < len(side.blocks) {
+		if entries, sound := s.loadBlocks(at, key, m, side.header, blocks); sound {
+			return entries, nil
+		}
+	}
+	return loadRecords[entry](s.reader, at, key, m.Size, func() { s.env.Metrics.Add(metrics.ManifestsOpened, 1) })
+}
+
+// partition decodes one. Writers may pad the same values differently.
+func (s *snapshot) partition(stored []byte) (*partition, error) {
+	if p := s.partitions[string(stored)]; p != nil {
+		return p, nil
+	}
+	values, ok := rowValues(stored, s.schema.partition)
+	if !ok {
+		return nil, fault.Corrupt("a manifest has a partition that does not fit the schema")
+	}
+	if s.partitions == nil {
+		s.partitions, s.distinctPartitions = map[string]*partition{}, map[string]*partition{}
+	}
+	name := fmt.Sprintf("%#v", values)
+	p := cmp.Or(s.distinctPartitions[name], &partition{values: values})
+	s.partitions[string(stored)], s.distinctPartitions[name] = p, p
+	return p, nil
+}
+
+// liveBuckets returns the files that were added and not deleted, are visible, and lie where the filter may match.
+func (s *snapshot) liveBuckets(p *pruner, manifests [][]entry, testBuckets bool) ([]*liveBucket, error) {
+	type addition struct {
+		id fileID
+		*entry
+	}
+	var buckets []*liveBucket
+	var added []addition
+	byID, gone := map[bucketID]*liveBucket{}, map[fileID]bool{}
+	hidesLevel0 := s.schema.mergedOnWrite()
+	for _, entries := range manifests {
+		for i := range entries {
+			e, f := &entries[i], &entries[i].File
+			if e.Bucket < 0 || hidesLevel0 && f.Level == 0 { // postponed, or not yet compacted
+				continue
+			}
+			part, err := s.partition(e.Partition)
+			if err != nil {
+				return nil, err
+			}
+			b := byID[bucketID{part, e.Bucket}]
+			if b == nil {
+				b = p.judgeBucket(bucketID{part, e.Bucket}, testBuckets)
+				byID[b.bucketID], buckets = b, append(buckets, b)
+			}
+			if b.refuter != nil && p.trace == nil {
+				continue
+			}
+			id := fileID{b, f.Level, f.Name, strings.Join(f.ExtraFiles, "/"), f.EmbeddedIndex, f.ExternalPath}
+			if e.Kind == entryDeletes {
+				gone[id] = true
+			} else {
+				added = append(added, addition{id, e})
+			}
+		}
+	}
+	for _, a := range added {
+		b := a.id.bucket
+		if gone[a.id] {
+			continue
+		}
+		gone[a.id] = true // a file counts once, however often it is listed
+		if !p.rules(b.refuter, b.stage, "file") && !p.rules(p.keys.refuter(b.number, b.number, a.TotalBuckets), plan.Bucket, "file") {
+			b.files = append(b.files, &liveFile{dataFile: &a.File, bucket: b})
+		}
+	}
+	return slices.DeleteFunc(buckets, func(b *liveBucket) bool { return b.files == nil }), nil
+}
+
+func (p *pruner) judgeBucket(id bucketID, testNumber bool) *liveBucket {
+	b := &liveBucket{bucketID: id, evidence: evidence{partition: partitionOf(id.partition.values)}, stage: plan.Partition}
+	if !p.disabled.Has(plan.Partition) && len(id.partition.values) > 0 {
+		b.refuter = p.refuter(b.evidence)
+	}
+	if b.refuter == nil && testNumber {
+		b.evidence.bucket = bucketRange(id.number, id.number)
+		b.refuter, b.stage = p.refuter(b.evidence), plan.Bucket
+	}
+	return b
+}
