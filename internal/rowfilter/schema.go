@@ -35,7 +35,7 @@ func fieldOf(f arrow.Field, leaves *int) *schema.Field {
 			shape = schema.Struct
 		}
 		children := fieldsOf(nested.Fields(), leaves)
-		field := &schema.Field{Arrow: f, Shape: shape, Children: children, Leaf: children[0].Leaf}
+		field := &schema.Field{Arrow: f, Shape: shape, Def: 1, Children: children, Leaf: children[0].Leaf}
 		if _, ok := f.Type.(arrow.ListLikeType); !ok && shape == schema.List {
 			field.Refusal = refuse(f)
 		}

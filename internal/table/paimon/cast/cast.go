@@ -1,4 +1,4 @@
-// Package cast converts a column whose type has changed, as Paimon does when it
+// Package cast converts a column whose type has changed, as Paimon 2.1 does when it
 // reads an older file: integers wrap, floats saturate, text is cut or padded, and
 // a decimal that does not fit is null. Where Paimon's result depends on the
 // JVM's time zone, the zone is UTC.

@@ -56,7 +56,7 @@ func toInteger(from, to sqlType) step {
 		return func(v *value) error { return v.parseInteger(to.size) }
 	case timestamp:
 		if to.size >= 32 {
-			return always(func(v *value) { v.whole /= 1000 })
+			return always(func(v *value) { v.whole, _ = floorDivMod(v.whole, 1000) })
 		}
 	}
 	return nil

@@ -31,10 +31,7 @@ func toText(from, to sqlType) step {
 			return nil
 		}
 	default:
-		if to.size != unbounded || to.padded {
-			return nil
-		}
-		return momentToText(from)
+		return momentToText(from, to)
 	}
 	return always(func(v *value) {
 		v.setBytes(format(v.scratch[:0], v))

@@ -87,11 +87,11 @@ func toTimestamp(from, to sqlType) step {
 	case from.family == timestamp && from.size <= to.size:
 		return unchanged
 	case from.family == timestamp:
-		// Whole milliseconds go towards 1970, so an earlier moment moves up.
 		last := int64(math.Pow10(9 - to.size))
 		return always(func(v *value) {
 			v.nanos -= v.nanos % last
-			v.whole -= v.whole % max(1, last/nanosPerMilli)
+			_, dropped := floorDivMod(v.whole, max(1, last/nanosPerMilli))
+			v.whole -= dropped
 		})
 	case from.family == text:
 		return func(v *value) error { return v.parseTimestamp(to) }
@@ -115,7 +115,7 @@ func (v *value) parseTimestamp(to sqlType) error {
 	return err
 }
 
-func momentToText(from sqlType) step {
+func momentToText(from, to sqlType) step {
 	layout := [...]string{date: time.DateOnly, timeOfDay: time.TimeOnly + ".000", timestamp: time.DateTime + ".000000000"}[from.family]
 	return func(v *value) error {
 		t := time.UnixMilli(v.whole).UTC()
@@ -138,6 +138,7 @@ func momentToText(from sqlType) step {
 		if v.setBytes(append(v.scratch[:0], head...)); places != "" {
 			v.setBytes(append(append(v.scratch, '.'), places...))
 		}
+		v.fitText(to)
 		return nil
 	}
 }

@@ -20,13 +20,13 @@ const (
 	negate // of the second operand
 )
 
-// outcome is what an operation gives: a number, a null, or one of the errors at which Paimon stops.
+// outcome is what an operation gives: a number, a null, or a reason for Paimon to stop.
 type outcome uint8
 
 const (
 	aNumber outcome = iota
 	aNull
-	overflow
+	overflow // with the wrapped number
 	divisionByZero
 	endlessQuotient
 )
@@ -82,7 +82,9 @@ func calculate[T arrow.FixedWidthType](f *folder, apply func(op operator, a, b T
 			case f.function == sum:
 				held, state = apply(negate, held, next)
 			}
-			if state > aNull {
+			if state == overflow && !f.failOnOverflow {
+				state = aNumber
+			} else if state > aNull {
 				return f.fail("%s", failures[state])
 			}
 		}
@@ -117,7 +119,7 @@ func onIntegers[T int8 | int16 | int32 | int64](op operator, a, b T) (result T, 
 		wrapped = a < 0 && b < 0 && result < 0
 	}
 	if wrapped {
-		return 0, overflow
+		return result, overflow
 	}
 	return result, aNumber
 }

@@ -45,8 +45,9 @@ type column struct {
 	// ignored are the actions that leave it as it is.
 	ignored action
 
-	delimiter []byte
-	distinct  bool
+	delimiter      []byte
+	distinct       bool
+	failOnOverflow bool
 }
 
 func (r *rules) column(f arrow.Field, primaryKeys []string) (c column, err error) {
@@ -85,7 +86,11 @@ func (r *rules) column(f arrow.Field, primaryKeys []string) (c column, err error
 	} else if ignore {
 		c.ignored = retract | retractOlder
 	}
-	if c.delimiter = []byte(","); c.function == listagg {
+	switch c.function {
+	case sum, product:
+		c.failOnOverflow, err = r.flag(prefix + c.name + ".fail-on-overflow")
+	case listagg:
+		c.delimiter = []byte(",")
 		if delimiter, set := r.options[prefix+"list-agg-delimiter"]; set {
 			c.delimiter = []byte(delimiter)
 		}

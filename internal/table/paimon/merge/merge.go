@@ -1,6 +1,6 @@
 // Package merge folds the sorted runs of one bucket of a Paimon primary-key
-// table into its rows. It follows Paimon's Java reader, oddities included, and
-// fails where that fails.
+// table into its rows. It follows the Java reader of Paimon 2.1, oddities
+// included, and fails where that fails.
 //
 // It holds one batch of each run, and works on a window of keys at a time:
 // it sorts references to the window's records, decides what becomes of each

@@ -188,12 +188,13 @@ func (r *resolver) update(records []gather.Ref) (alive bool, err error) {
 		if retraction && !r.ignoreDelete && !r.removeOnDelete && r.groups == nil {
 			return false, errRetraction("partial-update", "ignore-delete, partial-update.remove-record-on-delete or a sequence group")
 		}
-		removed = kind == kindDelete && (r.removeOnDelete || r.removesByGroup(record))
+		decisive := r.groups == nil || r.leadsRemovingGroup(record)
+		removes := kind == kindDelete && decisive && !r.ignoreDelete
 		var outside action
 		if !retraction {
-			outside, added = add, true
-		} else if removed || i == 0 {
-			outside = restart
+			outside, added, removed = add, true, removed && !decisive
+		} else if removes || i == 0 {
+			outside, removed = restart, removes
 		}
 		r.actions[0] = append(r.actions[0], outside)
 		for g, order := range r.groupOrders {
@@ -201,7 +202,7 @@ func (r *resolver) update(records []gather.Ref) (alive bool, err error) {
 			if act != 0 {
 				r.newest[g] = record
 			}
-			if !removed && (!retraction || !r.ignoreDelete) && !order.allNull(record) {
+			if !removes && (!retraction || !r.ignoreDelete) && !order.allNull(record) {
 				act |= r.actInGroup(g, record, retraction)
 			}
 			r.actions[1+g] = append(r.actions[1+g], act)
@@ -218,7 +219,8 @@ func (r *resolver) actInGroup(g int, record gather.Ref, retraction bool) action 
 	return [2]action{add, retract}[one(retraction)]
 }
 
-func (r *resolver) removesByGroup(record gather.Ref) bool {
+// leadsRemovingGroup reports whether a record is new enough to remove the row, or to bring it back.
+func (r *resolver) leadsRemovingGroup(record gather.Ref) bool {
 	for g, order := range r.groupOrders {
 		if r.groups[g].removes && !order.allNull(record) && order.compare(record, r.newest[g], false) >= 0 {
 			return true

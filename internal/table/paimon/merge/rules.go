@@ -133,6 +133,7 @@ func (r *rules) groupOf(name string) int {
 // refused function, or that concern writing and storage.
 var fieldOptions = []string{
 	".default-aggregate-function", ".aggregate-function", ".ignore-retract", ".distinct", ".list-agg-delimiter", ".sequence-group",
+	".sum.fail-on-overflow", ".product.fail-on-overflow",
 	".nested-key", ".nested-key-null-strategy", ".nested-sequence-field", ".count-limit", ".ts-field",
 	".stats-mode", ".default-value", ".map.storage-layout", ".map.shared-shredding.max-columns", ".map.shared-shredding.column-placement-policy",
 }
