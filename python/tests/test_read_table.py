@@ -138,3 +138,9 @@ def test_what_pyarrow_refuses_raises_the_same_type(path, arguments):
         pq.read_table(path, **arguments)
     with pytest.raises(theirs.type):
         winnow.read_table(path, **arguments)
+
+
+def test_each_call_sees_the_source_as_it_is(write, tmp_path):
+    for n in range(3):
+        file = write({"n": [n] * (n + 1)})
+        assert winnow.read_table(file)["n"].to_pylist() == winnow.read_table(tmp_path)["n"].to_pylist() == [n] * (n + 1)

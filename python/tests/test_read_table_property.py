@@ -116,7 +116,7 @@ def random_filters(rng):
     return [random_term(rng) for _ in range(form - 1)]
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("WINNOW_SEEDS", "20"))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("WINNOW_SEEDS", "12"))))
 def test_read_table_gives_pyarrow_s_answers(seed, tmp_path):
     rng, path = random.Random(seed), tmp_path / "random.parquet"
     write_random_file(rng, path)

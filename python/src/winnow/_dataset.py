@@ -115,6 +115,9 @@ def open(
     *,
     schema: Literal["union"] | None = None,
     skip_unreadable: bool = False,
+    snapshot: int | None = None,
+    tag: str | None = None,
+    branch: str | None = None,
     threads: int | None = None,
     memory_limit: int | str | None = None,
     cache_size: int | str | None = None,
@@ -130,13 +133,14 @@ def open(
     max_list_length: int | None = None,
     storage_options: Mapping[str, Any] | None = None,
 ) -> Dataset:
-    """Open a Parquet file, a folder, a glob, an s3:// or http(s):// URL, or a list of them.
+    """Open a Parquet file, a folder, a glob, a Paimon table, an s3:// or http(s):// URL, or a list of them.
 
     A binary file object or a pyarrow.Buffer works too, but is read whole into memory. A size is a number of bytes,
     or a string such as "512MiB".
 
     schema: "union" takes the schema from every file, not only the first and last.
     skip_unreadable: pass over files whose footers cannot be read, with a SourceWarning for each.
+    snapshot, tag, branch: which state of a Paimon table to read; by default the latest of its main branch.
     threads: how many work on a query; by default one for each core.
     memory_limit: the memory of all running queries that share this limit and thread count, results aside.
     cache_size: resizes the cache, which is the whole process's; it starts at 256 MiB.
@@ -163,12 +167,15 @@ def open(
         _count("max_schema_depth", max_schema_depth),
         _count("max_filter_depth", max_filter_depth),
         _count("max_list_length", max_list_length),
+        _count("snapshot", snapshot),
     )
-    unit = _wire.sized(str(int96_unit or "").encode())
+    if "" in (tag, branch):
+        raise ValueError("tag and branch must be a name or None")
+    words = (_wire.sized(("" if word is None else str(word)).encode()) for word in (int96_unit, tag, branch))
     storage = _wire.pairs(_settings(storage_options) if storage_options else ())
     encoded, remote = _source(source)
     lists = _names("read_dictionary", read_dictionary), _names("disable", disable)
-    return Dataset(b"".join((numbers, unit, storage, *lists, encoded)), remote)
+    return Dataset(b"".join((numbers, *words, storage, *lists, encoded)), remote)
 
 
 def clear_cache() -> None:
