@@ -48,7 +48,10 @@ func (d *decoder) options() winnow.Options {
 		Limits: winnow.Limits{
 			FooterSize: d.int(), PageSize: d.int(), SchemaDepth: int(d.int()), FilterDepth: int(d.int()), ListLength: d.int(),
 		},
+		Snapshot:       d.int(),
 		Int96Unit:      d.text(),
+		Tag:            d.text(),
+		Branch:         d.text(),
 		Storage:        d.pairs(),
 		ReadDictionary: d.texts(),
 	}

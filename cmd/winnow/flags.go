@@ -38,11 +38,14 @@ func (f *engineFlags) register(root *cobra.Command) {
 	flags.StringArrayVar(&f.storage, "storage-option", nil, "`key=value` for an object store, such as endpoint=URL; repeat it for several")
 	flags.BoolVar(&f.anonymous, "anonymous", false, "send unsigned requests, for a public bucket")
 	flags.BoolVar(&f.noProgress, "no-progress", false, "draw no progress bar on a terminal")
+	flags.Int64Var(&f.options.Snapshot, "snapshot", 0, "read a Paimon table as of the snapshot with this `id` (default: the latest)")
+	flags.StringVar(&f.options.Tag, "tag", "", "read a Paimon table as of the tag with this `name`")
+	flags.StringVar(&f.options.Branch, "branch", "", "read the branch of a Paimon table with this `name` (default: main)")
 	flags.Var(&f.threads, "threads", "threads to use (default: one for each core)")
 	flags.Var(&f.memoryLimit, "memory-limit", "most memory for pages and batches, such as 512MiB (default: no limit)")
 	flags.Var(&f.cacheSize, "cache-size", "memory for footers, dictionaries and filter results")
 	flags.StringSliceVar(&f.disable, "disable", nil, "`stages` to turn off, which never changes the rows: all, or any of\n"+
-		"statistics, bloom, dictionary, page-index, condition-cache,\nlate-materialization, simd")
+		"partition, bucket, manifest, manifest-sidecar, statistics, bloom,\ndictionary, page-index, condition-cache, late-materialization, simd")
 	flags.BoolVar(&f.options.AssumeNoNaN, "assume-no-nan", false, "let float maxima prune in files that do not count their NaNs")
 	flags.StringVar(&f.options.Int96Unit, "int96-unit", "", "`unit` for INT96 timestamps: s, ms, us or ns (default: us from Spark, else ns)")
 	flags.DurationVar(&f.options.MaxStaleness, "max-staleness", 0, "how long to trust that a source is unchanged, such as 30s (default: the whole run)")
@@ -64,6 +67,12 @@ func (f *engineFlags) open(ctx context.Context, sources []string) (*winnow.Datas
 	options := f.options
 	if options.MaxStaleness < 0 {
 		return nil, usageError("--max-staleness cannot be negative")
+	}
+	if f.given("snapshot") && options.Snapshot < 1 {
+		return nil, usageError("--snapshot takes an id, and ids begin at 1")
+	}
+	if f.given("tag") && options.Tag == "" || f.given("branch") && options.Branch == "" {
+		return nil, usageError("--tag and --branch take a name")
 	}
 	if !f.given("max-staleness") { // one run is one look at the source
 		options.MaxStaleness = math.MaxInt64

@@ -1,7 +1,9 @@
 package paimon
 
 import (
+	"encoding/binary"
 	"math"
+	"math/big"
 	"math/bits"
 	"slices"
 	"sync"
@@ -58,7 +60,7 @@ type bucketFunction struct {
 var bucketFunctions = map[string]bucketFunction{
 	"default": {
 		takes: allFields(func(t *dataType) bool {
-			return t.kind != unknownType && !t.nested() && !t.float() && (t.kind != decimalType || t.precision <= compactDecimal)
+			return t.kind != unknownType && !t.nested() && !t.float()
 		}),
 		hash:  func(fields []field, key []predicate.Key) int64 { return int64(murmur(encodeKey(fields, key))) },
 		place: func(hash, total int64) int64 { return max(hash%total, -(hash % total)) },
@@ -72,7 +74,7 @@ var bucketFunctions = map[string]bucketFunction{
 	},
 	"hive": {
 		takes: allFields(func(t *dataType) bool {
-			return t.integer() || slices.Contains([]typeKind{booleanType, dateType, timeType, stringType, bytesType}, t.kind)
+			return t.integer() || slices.Contains([]typeKind{booleanType, decimalType, dateType, timeType, stringType, bytesType}, t.kind)
 		}),
 		hash:  hiveHash,
 		place: func(hash, total int64) int64 { return (hash & math.MaxInt32) % total },
@@ -175,6 +177,12 @@ func encodeKey(fields []field, key []predicate.Key) []byte {
 			slot &= math.MaxUint16
 		case intType, dateType, timeType:
 			slot &= math.MaxUint32
+		case decimalType:
+			if t.precision > compactDecimal {
+				var area [16]byte
+				length := copy(area[:], shortest(twosComplement(key[i])))
+				slot, row = outside|uint64(length), append(row, area[:]...)
+			}
 		case timestampType:
 			if t.precision > compactTimestamp {
 				perMilli := t.stepsPerMilli()
@@ -192,6 +200,21 @@ func encodeKey(fields []field, key []predicate.Key) []byte {
 		le.PutUint64(row[slots+slotSize*i:], slot)
 	}
 	return row
+}
+
+// twosComplement returns a wide decimal's unscaled value, big-endian.
+func twosComplement(key predicate.Key) []byte {
+	value := []byte(key.Text)
+	value[0] ^= 0x80
+	return value
+}
+
+// shortest drops the leading bytes that only repeat a number's sign.
+func shortest(value []byte) []byte {
+	for len(value) > 1 && value[0] == byte(int8(value[1])>>7) {
+		value = value[1:]
+	}
+	return value
 }
 
 func floorDivide(n, by int64) (quotient, rest int64) {
@@ -217,6 +240,10 @@ func murmur(data []byte) int32 {
 func hiveHash(fields []field, key []predicate.Key) int64 {
 	var h int32
 	for i, f := range fields {
+		if f.Type.kind == decimalType {
+			h = 31*h + decimalHash(key[i], f.Type)
+			continue
+		}
 		part := int32(key[i].Number)
 		if f.Type.kind == bigintType {
 			part ^= int32(key[i].Number >> 32)
@@ -227,4 +254,19 @@ func hiveHash(fields []field, key []predicate.Key) int64 {
 		h = 31*h + part
 	}
 	return int64(h)
+}
+
+// decimalHash is Java's hash of a BigDecimal that has no zeros at the end of its fraction.
+func decimalHash(key predicate.Key, t *dataType) (h int32) {
+	n, scale := big.NewInt(key.Number), int32(t.scale)
+	if t.precision > compactDecimal {
+		n = unscaled(twosComplement(key), t)
+	}
+	for ten := big.NewInt(10); scale > 0 && new(big.Int).Rem(n, ten).Sign() == 0; scale-- {
+		n.Quo(n, ten)
+	}
+	for word := range slices.Chunk(n.FillBytes(make([]byte, (n.BitLen()+31)/32*4)), 4) {
+		h = 31*h + int32(binary.BigEndian.Uint32(word))
+	}
+	return 31*h*int32(n.Sign()) + scale
 }
