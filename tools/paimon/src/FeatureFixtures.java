@@ -33,6 +33,8 @@ record FeatureFixtures(Path out) {
         upserts("orc_data", "file.format=orc");
         upserts("avro_data", "file.format=avro");
         upserts("avro_level_0", "file.format.per.level=0:avro");
+        deletesIgnoredLater();
+        removals();
         others();
     }
 
@@ -86,6 +88,21 @@ record FeatureFixtures(Path out) {
         Sample t = new Sample(out, name, "payload STRING, id INT", "primary-key=id bucket=1 " + options);
         t.commit(LayoutFixtures.rows(0, 8, id -> t.row("first", id))).compact(true, bucket -> true);
         t.commit(t.row("second", 1), t.row(DELETE, "first", 2), t.row(null, 9)).finish();
+    }
+
+    /** The files hold deletes that the newest schema says to ignore. */
+    private void deletesIgnoredLater() throws Exception {
+        Sample t = new Sample(out, "ignore_delete_later", ID_PAYLOAD, "primary-key=id bucket=1 write-only=true");
+        t.commit(t.row(1, "a"), t.row(2, "b"), t.row(4, "d")).commit(t.row(DELETE, 2, "b"), t.row(DELETE, 3, "c"));
+        t.commit(t.row(DELETE, 10, "alone")).alter(SchemaChange.setOption("ignore-delete", "true"));
+        t.expectSnapshot(3).finish();
+    }
+
+    private void removals() throws Exception {
+        Sample t = new Sample(out, "partition_dropped", "part INT, id INT",
+                "partition=part dynamic-partition-overwrite=false");
+        t.commit(t.row(1, 1), t.row(2, 2), t.row(null, 3)).overwrite(Map.of("part", "1"), List.of());
+        t.overwrite(Map.of(), List.of()).commit(t.row(1, 4)).expectSnapshot(2).expectSnapshot(3).finish();
     }
 
     private void others() throws Exception {

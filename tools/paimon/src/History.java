@@ -39,6 +39,10 @@ final class History {
             new Kind("aggregate_remove", true, RETRACTABLE,
                     aggregates(RETRACTABLE, true) + " aggregation.remove-record-on-delete=true"),
             new Kind("aggregate_vectors", false, AGGREGATES, aggregates(AGGREGATES, false) + VECTORS),
+            new Kind("sequence_vectors", true, PLAIN, "sequence.field=n" + VECTORS),
+            new Kind("partial_groups_remove", true, GROUPS, PARTIAL + "fields.g1.sequence-group=a,b"
+                    + " fields.g2.sequence-group=total partial-update.remove-record-on-sequence-group=g1"),
+            new Kind("lookup_changelog", true, PLAIN, "changelog-producer=lookup"),
             new Kind("append", false, PLAIN, VECTORS));
     private static final List<String> PARTITIONS = List.of("east", "west", "a=b");
     private static final List<String> WORDS = List.of("", "a", "ab", "b", "é", "sixteen characters and more", "zebra");

@@ -3,12 +3,16 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
+import org.apache.paimon.casting.CastExecutor;
+import org.apache.paimon.casting.CastExecutors;
 import org.apache.paimon.data.BinaryString;
 import org.apache.paimon.data.GenericArray;
 import org.apache.paimon.data.GenericMap;
 import org.apache.paimon.data.GenericRow;
 import org.apache.paimon.data.InternalRow;
 import org.apache.paimon.schema.SchemaChange;
+import org.apache.paimon.types.DataType;
+import org.apache.paimon.types.DataTypeCasts;
 import org.apache.paimon.types.DataTypes;
 
 /** Every atomic type as a bucket key, a primary key, a partition and a value; nested types; casts. */
@@ -87,9 +91,10 @@ record TypeFixtures(Path out) {
     }
 
     private void compositeKey(String function) throws Exception {
-        Sample t = new Sample(out, "composite_key_" + function, "a INT, b STRING, c DECIMAL(20,2), d STRING",
+        Sample t = new Sample(out, "composite_key_" + function, "a INT, b STRING, c BIGINT, d STRING",
                 "bucket=5 bucket-key=d,a,c,b metadata.stats-mode=none bucket-function.type=" + function);
-        t.commit(LayoutFixtures.rows(0, 16, i -> t.row(i - 8, "b".repeat(i), i * 1.25, "d".repeat(16 - i)))).finish();
+        t.commit(LayoutFixtures.rows(0, 16, i -> t.row(i - 8, "b".repeat(i), (long) i << 31, "d".repeat(16 - i))));
+        t.finish();
     }
 
     /** Three overlapping runs, which merge rightly only in Paimon's order of the type. */
@@ -143,28 +148,45 @@ record TypeFixtures(Path out) {
         }
     }
 
-    /** Each table has one file of the old type, and a column for each new type. */
+    /** Each table has one file of the old type, and a column for each type that Paimon can cast its values to. */
     private void casts() throws Exception {
-        cast("int", "BIGINT|SMALLINT|TINYINT|FLOAT|DOUBLE|DECIMAL(12,2)|STRING|BOOLEAN");
-        cast("bigint", "INT|DOUBLE|FLOAT|DECIMAL(10,0)|STRING");
-        cast("float", "DOUBLE|INT|BIGINT");
-        cast("double", "FLOAT|INT|BIGINT|TINYINT");
-        cast("decimal18", "DECIMAL(30,6)|DECIMAL(9,2)|DECIMAL(18,0)|BIGINT|DOUBLE|STRING");
-        cast("string", "VARCHAR(3)|CHAR(8)|BYTES");
-        cast("date", "STRING");
-        cast("timestamp6", "TIMESTAMP(9)|TIMESTAMP(3)|TIMESTAMP(0)|DATE|STRING");
+        List<Type> sources = new ArrayList<>(TYPES);
+        // Arrow has no room for text that is not UTF-8, or for the nanoseconds of the year 1.
+        sources.removeIf(type -> List.of("binary", "bytes", "date").contains(type.name));
+        sources.add(new Type("bytes", "BYTES", "|a|abcdefgh|more than eight"));
+        sources.add(new Type("date", "DATE", "1970-01-01|1969-12-31|2024-02-29|1700-01-01"));
+        sources.add(new Type("integer_text", "STRING", "0|1|-7|+12|127|007"));
+        sources.add(new Type("decimal_text", "STRING", "1.5|-2.5|0.005|99.999|-0.0"));
+        sources.add(new Type("boolean_text", "STRING", "true|FALSE|t|n|yes|0"));
+        sources.add(new Type("date_text", "STRING", "2024-02-29|1969-12-31|2024-1-2"));
+        sources.add(new Type("time_text", "STRING", "12:30:05|00:00:00.5|23:59:59.999"));
+        sources.add(new Type("timestamp_text", "STRING", "2024-02-29 12:30:05.123456789|1969-12-31 23:59:59.999"));
+        for (Type from : sources) {
+            List<Type> targets = TYPES.stream().filter(to -> castable(from, to)).toList();
+            if (targets.isEmpty()) {
+                continue;
+            }
+            Sample t = new Sample(out, "cast_" + from.name,
+                    targets.stream().map(to -> "to_" + to.name + " " + from.sql).collect(Collectors.joining(", ")), "");
+            t.commit(from.values().stream().map(value -> t.row(targets.stream().map(to -> value).toArray())).toList());
+            t.alter(targets.stream().map(to -> SchemaChange.updateColumnType("to_" + to.name, Sample.type(to.sql)))
+                    .toArray(SchemaChange[]::new)).finish();
+        }
     }
 
-    private void cast(String from, String targets) throws Exception {
-        Type type = TYPES.stream().filter(candidate -> candidate.name.equals(from)).findFirst().orElseThrow();
-        List<String> to = List.of(targets.split("\\|"));
-        List<String> names = to.stream().map(sql -> "to_" + sql.toLowerCase().replaceAll("\\W", "")).toList();
-        Sample t = new Sample(out, "cast_" + from,
-                names.stream().map(name -> name + " " + type.sql).collect(Collectors.joining(", ")), "");
-        t.commit(type.values().stream().map(value -> t.row(to.stream().map(sql -> value).toArray())).toList());
-        for (int i = 0; i < to.size(); i++) {
-            t.alter(SchemaChange.updateColumnType(names.get(i), Sample.type(to.get(i))));
+    @SuppressWarnings("unchecked") // The executor's types are known only at run time.
+    private static boolean castable(Type from, Type to) {
+        DataType source = Sample.type(from.sql);
+        DataType target = Sample.type(to.sql);
+        var executor = (CastExecutor<Object, Object>) CastExecutors.resolve(source, target);
+        if (source.equals(target) || executor == null || !DataTypeCasts.supportsCast(source, target, true)) {
+            return false;
         }
-        t.finish();
+        try {
+            from.values().forEach(value -> executor.cast(Values.internal(source, value)));
+            return true;
+        } catch (RuntimeException unreadable) {
+            return false;
+        }
     }
 }
