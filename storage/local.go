@@ -1,13 +1,14 @@
 package storage
 
 import (
+	"cmp"
 	"context"
+	"encoding/binary"
 	"errors"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strconv"
 	"time"
 
 	"github.com/winnow/winnow/internal/fault"
@@ -41,7 +42,8 @@ func describe(path string, info fs.FileInfo) Object {
 		return Object{Path: path, Dir: true}
 	}
 	obj := Object{Path: path, Size: info.Size()}
-	_, changed := identity(info)
+	now := stampOf(info)
+	changed := time.Unix(0, now.changed)
 	age := time.Since(changed)
 	switch {
 	case changed.Nanosecond() == 0 && age.Abs() < coarseTick:
@@ -49,18 +51,23 @@ func describe(path string, info fs.FileInfo) Object {
 	case age >= 0 && age < fineTick:
 		time.Sleep(fineTick - age) // what is read after this cannot change unnoticed
 	}
-	obj.Version = version(info)
+	obj.Version = string(now.appendVersion(make([]byte, 0, 32)))
 	return obj
 }
 
-func version(info fs.FileInfo) string {
-	id, changed := identity(info)
-	var buf [80]byte
-	text := buf[:0]
-	for _, n := range [...]uint64{id[0], id[1], uint64(info.ModTime().UnixNano()), uint64(changed.UnixNano())} {
-		text = append(strconv.AppendUint(text, n, 16), '.')
+// stamp tells one state of a file from another. Unlike the time of the last
+// write, that of the last change cannot be set back.
+type stamp struct {
+	size              int64
+	device, inode     uint64
+	modified, changed int64
+}
+
+func (s stamp) appendVersion(dst []byte) []byte {
+	for _, n := range [...]uint64{s.device, s.inode, uint64(s.modified), uint64(s.changed)} {
+		dst = binary.LittleEndian.AppendUint64(dst, n)
 	}
-	return string(text)
+	return dst
 }
 
 func (local) List(ctx context.Context, dir string) ([]Object, error) {
@@ -90,29 +97,31 @@ func (local) List(ctx context.Context, dir string) ([]Object, error) {
 }
 
 func (local) Open(_ context.Context, obj Object) (File, error) {
-	file, err := os.Open(obj.Path)
+	f := new(localFile)
+	err := f.open(obj.Path)
 	if err != nil {
 		return nil, cause(err)
 	}
-	info, err := file.Stat()
-	if err == nil && (info.Size() != obj.Size || obj.Version != "" && version(info) != obj.Version) {
+	var version [32]byte
+	f.opened, err = f.stamp()
+	if err == nil && (f.opened.size != obj.Size || obj.Version != "" && string(f.opened.appendVersion(version[:0])) != obj.Version) {
 		err = fault.ErrChanged
 	}
 	if err != nil {
-		_ = file.Close()
+		_ = f.close()
 		return nil, cause(err)
 	}
-	return &localFile{file, info}, nil
+	return f, nil
 }
 
 // localFile uses positional reads: a file truncated under a mapping would end the process.
 type localFile struct {
-	file   *os.File
-	opened fs.FileInfo
+	handle
+	opened stamp
 }
 
 func (f *localFile) ReadAt(_ context.Context, p []byte, offset int64) error {
-	_, err := f.file.ReadAt(p, offset)
+	err := f.readAt(p, offset)
 	if errors.Is(err, io.EOF) {
 		return fault.ErrChanged
 	}
@@ -121,15 +130,18 @@ func (f *localFile) ReadAt(_ context.Context, p []byte, offset int64) error {
 
 // Close fails if the file was written to. One replaced by a rename stays whole while it is open.
 func (f *localFile) Close() error {
-	info, err := f.file.Stat()
-	if err == nil && (info.Size() != f.opened.Size() || !info.ModTime().Equal(f.opened.ModTime())) {
+	now, err := f.stamp()
+	if err == nil && (now.size != f.opened.size || now.modified != f.opened.modified) {
 		err = fault.ErrChanged
 	}
-	return cause(errors.Join(err, f.file.Close()))
+	return cause(cmp.Or(err, f.close()))
 }
 
 // cause drops the operation and the path from an error of package os.
 func cause(err error) error {
+	if err == nil {
+		return nil
+	}
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		return pathErr.Err
 	}

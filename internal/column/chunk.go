@@ -52,6 +52,7 @@ func (g *Group) Release() error {
 	}
 	for _, c := range g.chunks {
 		c.DropDictionary()
+		g.File.Budget.Put(c.whole)
 	}
 	g.Fetched.Drop(nil)
 	return g.File.Release()
@@ -87,6 +88,8 @@ type Chunk struct {
 	tables     map[*predicate.Test]*codeTable
 
 	walked atomic.Pointer[walk]
+	// whole is a tiny chunk's bytes, if planning has read them for its dictionary.
+	whole []byte
 }
 
 // Locate says in which column an error arose.

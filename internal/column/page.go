@@ -98,7 +98,7 @@ func (p *page) loadWhole() error {
 
 // fetch reads bytes that last as long as the page. A dictionary outlives its reader.
 func (p *page) fetch(e parquet.Extent) ([]byte, error) {
-	if view := p.reader.view(e); view != nil && p.number >= 0 {
+	if view := p.reader.view(e); view != nil && (p.number >= 0 || p.chunk.whole != nil) {
 		return view, nil
 	}
 	buf, err := p.reader.read(e)

@@ -54,6 +54,7 @@ type Reader struct {
 	// peek holds the bytes at peekOffset. Once it is the whole chunk it stays,
 	// and pages are views of it.
 	peek         []byte
+	ownPeek      []byte // nil when peek is the chunk's
 	peekOffset   int64
 	lastPageSize int64
 
@@ -62,7 +63,7 @@ type Reader struct {
 
 // NewReader starts a task's use of the chunk. Close ends it.
 func (c *Chunk) NewReader(access Access) *Reader {
-	return &Reader{Access: access, chunk: c, file: c.Group.File}
+	return &Reader{Access: access, chunk: c, file: c.Group.File, peek: c.whole, peekOffset: c.Pages.Offset}
 }
 
 // start chooses how to find pages. everyRow says that none can be skipped, and
@@ -78,7 +79,7 @@ func (r *Reader) start(everyRow, few bool) error {
 		everyRow = small
 		r.UseIndex = r.UseIndex && r.chunk.hasLocations()
 	}
-	if r.UseIndex && (!everyRow || !small) {
+	if r.UseIndex && (!everyRow || !small) && (r.chunk.whole == nil || r.chunk.Leaf.MaxRep > 0) {
 		pages, err := r.chunk.Locations()
 		if pages != nil || err != nil {
 			r.walk.pages, r.complete, r.indexed = pages, true, true
@@ -108,8 +109,8 @@ func (r *Reader) peekAt(offset, want int64) ([]byte, error) {
 		want = max(want, remoteRead)
 	}
 	buf, err := r.read(parquet.Extent{Offset: offset, Length: min(want, r.chunk.Pages.End()-offset)})
-	r.file.Budget.Put(r.peek)
-	r.peek, r.peekOffset = buf, offset
+	r.file.Budget.Put(r.ownPeek)
+	r.peek, r.ownPeek, r.peekOffset = buf, buf, offset
 	return buf, err
 }
 
@@ -180,6 +181,6 @@ func (r *Reader) Close() {
 	for _, p := range r.loaded {
 		p.free()
 	}
-	r.file.Budget.Put(r.peek)
-	r.loaded, r.peek = nil, nil
+	r.file.Budget.Put(r.ownPeek)
+	r.loaded, r.peek, r.ownPeek = nil, nil, nil
 }

@@ -93,10 +93,7 @@ func (c *Chunk) WantPages(dst []parquet.Extent, rows selection.Selection, useInd
 		pages = w.pages
 	}
 	if pages == nil {
-		if c.Pages.Length <= 4*remoteRead {
-			dst = append(dst, c.Pages)
-		}
-		return dst, nil
+		return append(dst, c.prefixFor(rows)), nil
 	}
 	coded := false
 	for i := range pages {
@@ -106,7 +103,8 @@ func (c *Chunk) WantPages(dst []parquet.Extent, rows selection.Selection, useInd
 		}
 		coded = coded || c.Coding != parquet.PartlyCoded || int64(i) < c.CodedPages
 		if !c.cached(cache.Page, p.Offset) {
-			dst = append(dst, p.Extent)
+			// A header may be read by itself, with room to spare.
+			dst = append(dst, parquet.Extent{Offset: p.Offset, Length: min(max(p.Length, usualHeader), c.Pages.End()-p.Offset)})
 		}
 		if c.Leaf.MaxRep > 0 && i+1 < len(pages) { // a row's end is seen only at the next row's start
 			dst = append(dst, pages[i+1].Extent)
@@ -116,4 +114,19 @@ func (c *Chunk) WantPages(dst []parquet.Extent, rows selection.Selection, useInd
 		dst = c.WantDictionary(dst)
 	}
 	return dst, nil
+}
+
+// prefixFor guesses how much to fetch of a chunk whose pages can only be found in
+// turn: all of it, unless its first rows will do or it is so long that it must be streamed.
+func (c *Chunk) prefixFor(rows selection.Selection) parquet.Extent {
+	const usualPage = 1 << 20
+	prefix := c.Pages
+	if prefix.Length > 4*remoteRead {
+		prefix.Length = remoteRead
+	}
+	if _, end := rows.Hull(0, c.Group.Rows); end <= c.Group.Rows/8 {
+		needed := float64(c.Pages.Length) * float64(end) / float64(c.Group.Rows)
+		prefix.Length = min(prefix.Length, c.DictionarySize+usualPage+int64(2*needed))
+	}
+	return prefix
 }

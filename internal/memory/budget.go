@@ -33,7 +33,7 @@ func (b *Budget) Take(n int64) error {
 	if used := b.used.Add(n); b.limit > 0 && used > b.limit {
 		b.used.Add(-n)
 		return fault.New(fault.ErrMemory,
-			"the scan needs %d bytes besides the %d it holds, which is above the limit of %d; raise --memory-limit or select fewer columns",
+			"the scan needs %d bytes besides the %d that running scans hold, which is above the limit of %d; raise --memory-limit or select fewer columns",
 			n, used-n, b.limit)
 	}
 	return nil

@@ -56,6 +56,8 @@ type Footer struct {
 	Writer Writer
 	// GroupRows holds the number of rows in each row group.
 	GroupRows []int64
+	// BlockEnds holds the number of rows up to the end of each block of row groups.
+	BlockEnds []int64
 	// DataEnd is the offset at which the footer begins.
 	DataEnd int64
 
@@ -64,8 +66,8 @@ type Footer struct {
 	schema, keyValues, orders, createdBy []byte
 
 	columns   int
-	chunkAt   []uint32                     // offsets into raw, by row group and then column
-	summaries []atomic.Pointer[GroupBlock] // by block of row groups and then column
+	chunkAt   []uint32                       // offsets into raw, by row group and then column
+	summaries []atomic.Pointer[[]GroupBlock] // by column
 }
 
 // ParseFooter indexes the footer raw, which it keeps, and which lies at dataEnd.
@@ -106,7 +108,7 @@ func ParseFooter(raw []byte, dataEnd int64) (*Footer, error) {
 		return nil, fault.Corrupt("the footer lacks its schema or its row groups")
 	}
 	f.Writer = parseWriter(string(f.createdBy))
-	f.summaries = make([]atomic.Pointer[GroupBlock], f.Blocks()*f.columns)
+	f.summaries = make([]atomic.Pointer[[]GroupBlock], f.columns)
 	return f, nil
 }
 
@@ -145,6 +147,7 @@ func (f *Footer) indexGroups(r *thrift.Reader) error {
 		}
 		total += rows
 		f.GroupRows = append(f.GroupRows, rows)
+		f.BlockEnds = append(f.BlockEnds[:group/BlockGroups], total)
 	}
 	return nil
 }
@@ -154,7 +157,7 @@ func (f *Footer) Size() int64 { return int64(len(f.raw)) }
 
 // Weight estimates the memory held, with room for statistics decoded later.
 func (f *Footer) Weight() int {
-	return 256 + cap(f.raw) + 8*len(f.GroupRows) + 40*len(f.chunkAt) + 64*len(f.summaries)
+	return 256 + cap(f.raw) + 8*len(f.GroupRows) + 40*len(f.chunkAt) + 64*f.Blocks()*f.columns
 }
 
 // Description returns the bytes that Schema and KeyValues depend on. Files for

@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"sync"
 	"unsafe"
 
 	"github.com/winnow/winnow/internal/encoding"
@@ -85,10 +86,12 @@ func (s *Summaries) set(i int, v *Summary) {
 const BlockGroups = 64
 
 // GroupBlock summarizes a column in BlockGroups consecutive row groups.
+// A column's blocks lie together, since most queries look at each one's Whole.
 type GroupBlock struct {
-	Groups Summaries
+	decode sync.Once
 	// Whole holds for all of them, so that one proof can settle the block.
-	Whole Summary
+	Whole  Summary
+	Groups *Summaries
 }
 
 // Blocks returns the number of blocks of row groups.
@@ -96,12 +99,17 @@ func (f *Footer) Blocks() int { return (len(f.GroupRows) + BlockGroups - 1) / Bl
 
 // Block returns a column's statistics for one block, decoding them on first use.
 func (f *Footer) Block(block int, leaf *Leaf) *GroupBlock {
-	slot := &f.summaries[block*f.columns+leaf.Index]
-	if b := slot.Load(); b != nil {
-		return b
+	slot := &f.summaries[leaf.Index]
+	if slot.Load() == nil {
+		slot.CompareAndSwap(nil, new(make([]GroupBlock, f.Blocks())))
 	}
-	first := block * BlockGroups
-	b := &GroupBlock{Groups: makeSummaries(min(BlockGroups, len(f.GroupRows)-first), leaf)}
+	b := &(*slot.Load())[block]
+	b.decode.Do(func() { f.decodeBlock(b, block*BlockGroups, leaf) })
+	return b
+}
+
+func (f *Footer) decodeBlock(b *GroupBlock, first int, leaf *Leaf) {
+	b.Groups = new(makeSummaries(min(BlockGroups, len(f.GroupRows)-first), leaf))
 	for i := range b.Groups.Len() {
 		s := f.summarize(first+i, leaf)
 		b.Groups.set(i, &s)
@@ -113,8 +121,6 @@ func (f *Footer) Block(block int, leaf *Leaf) *GroupBlock {
 		w.Min, w.Max = min(w.Min, s.Min), max(w.Max, s.Max)
 		w.MinText, w.MaxText = min(w.MinText, s.MinText), max(w.MaxText, s.MaxText)
 	}
-	slot.Store(b)
-	return b
 }
 
 const unknown = -1

@@ -45,9 +45,7 @@ func (f *File) NextBlock(dst []Group, counters *metrics.Counters) []Group {
 	groupRows := f.footer.GroupRows[first:][:min(parquet.BlockGroups, f.Left())]
 	g := Group{FirstRow: f.firstRow}
 	f.block++
-	for _, rows := range groupRows {
-		f.firstRow += rows
-	}
+	f.firstRow = f.footer.BlockEnds[block]
 
 	at, endRow := -1, f.firstRow // the whole block comes first
 	byStatistics := func(_ *Step, test *predicate.Test) (predicate.Verdict, string) {

@@ -1,130 +1,188 @@
 package source
 
 import (
-	"cmp"
 	"slices"
 	"sync"
 
+	"github.com/winnow/winnow/internal/fault"
 	"github.com/winnow/winnow/internal/parquet"
-	"github.com/winnow/winnow/storage"
 )
 
-// RemoteRequests is how many tasks of one scan may wait on a remote store at once.
-const RemoteRequests = 96
-
-// largestRequest is the size above which a range is fetched in parallel parts.
-const largestRequest = 8 << 20
-
-// Remote reports whether requests take long enough to be merged and made ahead of need.
-func (f *File) Remote() bool {
-	_, remote := f.store.(storage.Remote)
-	return remote
-}
-
-// Prefetcher holds ranges of a file that were fetched in waves, and serves reads from them.
+// Prefetcher holds ranges of a remote file that were fetched in waves, and
+// serves reads from them. Tasks that want the same bytes share one request.
 type Prefetcher struct {
 	File *File
 
 	mu      sync.RWMutex
-	regions []region
+	regions []*region
+
+	findTail sync.Once
+	tail     tail
 }
 
+// region is a range that has been fetched, or is on its way.
 type region struct {
-	offset int64
+	parquet.Extent
 	data   []byte
-	owner  any
+	owners []any
+	filled bool
+	// wave is closed when the requests that fill it are over, well or not.
+	wave chan struct{}
 }
 
-func (p *Prefetcher) find(e parquet.Extent) []byte {
+func (r *region) covers(offset int64) bool { return r.Offset <= offset && offset < r.End() }
+
+// heldAt returns the fetched bytes that begin at an offset, under mu.
+func (p *Prefetcher) heldAt(offset int64) []byte {
+	p.findTail.Do(func() { p.tail = p.File.knownTail() })
+	if at := offset - p.tail.offset; at >= 0 && at < int64(len(p.tail.data)) {
+		return p.tail.data[at:]
+	}
 	for _, r := range p.regions {
-		if at := e.Offset - r.offset; at >= 0 && at+e.Length <= int64(len(r.data)) {
-			return r.data[at:]
+		if r.filled && r.covers(offset) {
+			return r.data[offset-r.Offset:]
 		}
 	}
 	return nil
 }
 
-// Holds reports whether a range has been fetched.
-func (p *Prefetcher) Holds(e parquet.Extent) bool {
+// Holds reports whether the ranges can all be read without a request.
+func (p *Prefetcher) Holds(extents ...parquet.Extent) bool {
 	p.mu.RLock()
 	defer p.mu.RUnlock()
-	return p.find(e) != nil
+	for _, e := range extents {
+		for at := e.Offset; at < e.End(); {
+			held := p.heldAt(at)
+			if held == nil {
+				return false
+			}
+			at += int64(len(held))
+		}
+	}
+	return true
 }
 
-// ReadAt fills dst from what has been fetched, or else from the file.
+// ReadAt fills dst from what has been fetched, and the rest from the file.
 func (p *Prefetcher) ReadAt(dst []byte, offset int64) error {
+	if !p.File.Remote() {
+		return p.File.ReadAt(dst, offset)
+	}
 	p.mu.RLock()
-	copied := copy(dst, p.find(parquet.Extent{Offset: offset, Length: int64(len(dst))}))
+	for len(dst) > 0 {
+		n := copy(dst, p.heldAt(offset))
+		if n == 0 {
+			break
+		}
+		dst, offset = dst[n:], offset+int64(n)
+	}
 	p.mu.RUnlock()
-	return p.File.ReadAt(dst[copied:], offset)
+	return p.File.readInParts(dst, offset)
 }
 
 // Fetch gets the ranges in one wave of requests, and holds them until Drop.
-// It reorders wanted. Fetching is only ever a saving, so a range that the
+// It reorders wanted. Fetching is only ever a saving, so whatever the
 // memory limit has no room for is left to be read when it is needed.
 func (p *Prefetcher) Fetch(owner any, wanted []parquet.Extent) error {
-	wanted = slices.DeleteFunc(wanted, func(e parquet.Extent) bool { return e.Length <= 0 || p.Holds(e) })
-	file := p.File
-	var regions []region
-	var wave sync.WaitGroup
-	var failure error
-	var once sync.Once
-	turns := make(chan struct{}, 32)
-	for _, e := range merge(wanted, file.Price().Gap()) {
-		if limit := file.Budget.Limit(); limit > 0 && file.Budget.Used()+e.Length > limit/2 {
-			continue
-		}
-		data, err := file.Budget.Get(int(e.Length))
-		if err != nil {
-			continue
-		}
-		regions = append(regions, region{e.Offset, data, owner})
-		for at := 0; at < len(data); at += largestRequest {
-			turns <- struct{}{}
-			wave.Go(func() {
-				defer func() { <-turns }()
-				if err := file.ReadAt(data[at:min(at+largestRequest, len(data))], e.Offset+int64(at)); err != nil {
-					once.Do(func() { failure = err })
-				}
-			})
+	return p.fetch(owner, wanted, p.File.ownRequests)
+}
+
+// FetchIndexes is Fetch for page indexes. Those of neighbouring row groups lie
+// side by side, and come in the same requests.
+func (p *Prefetcher) FetchIndexes(owner any, wanted []parquet.Extent) error {
+	return p.fetch(owner, wanted, p.File.sharedRequests)
+}
+
+func (p *Prefetcher) fetch(owner any, wanted []parquet.Extent, requestsFor func([]*region) []request) error {
+	if len(wanted) == 0 {
+		return nil
+	}
+	mine, others := p.claim(owner, wanted)
+	if len(mine) > 0 {
+		if err := p.fill(mine, requestsFor); err != nil {
+			return err
 		}
 	}
-	wave.Wait()
-	if failure != nil {
-		for _, r := range regions {
-			file.Budget.Put(r.data)
-		}
-		return failure
+	for _, r := range others {
+		<-r.wave // if it failed, a later read meets the error again
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.regions = append(p.regions, regions...)
 	return nil
 }
 
-// Drop frees the ranges of one owner, or with nil of all.
+// claim makes owner an owner of regions that cover the ranges, and returns those
+// that it has to fill and those that were there already.
+func (p *Prefetcher) claim(owner any, wanted []parquet.Extent) (mine, others []*region) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	var missing []parquet.Extent
+	for _, e := range wanted {
+		for e.Length > 0 {
+			end := e.Offset
+			if i := slices.IndexFunc(p.regions, func(r *region) bool { return r.covers(e.Offset) }); i >= 0 {
+				r := p.regions[i]
+				if end, others = r.End(), append(others, r); !slices.Contains(r.owners, owner) {
+					r.owners = append(r.owners, owner)
+				}
+			} else if end += int64(len(p.heldAt(e.Offset))); end == e.Offset {
+				missing = append(missing, e)
+				break
+			}
+			e = parquet.Extent{Offset: end, Length: e.End() - end}
+		}
+	}
+	wave := make(chan struct{})
+	for _, e := range merge(missing, p.File.Price().Gap()) {
+		if data := p.spareMemory(e.Length); data != nil {
+			e.Length = int64(len(data))
+			mine = append(mine, &region{Extent: e, data: data, owners: []any{owner}, wave: wave})
+		}
+	}
+	p.regions = append(p.regions, mine...)
+	return mine, others
+}
+
+// spareMemory returns up to n bytes, or nil. It leaves decoding most of the limit.
+func (p *Prefetcher) spareMemory(n int64) []byte {
+	budget := p.File.Budget
+	if budget.Limit() == 0 {
+		data, _ := budget.Get(int(n))
+		return data
+	}
+	const least = 64 << 10
+	claiming.Lock()
+	defer claiming.Unlock()
+	room := budget.Limit()/3 - budget.Used()
+	if room < min(n, least) {
+		return nil
+	}
+	data, _ := budget.Get(int(min(n, room)))
+	return data
+}
+
+// claiming keeps several tasks from counting on the same spare memory.
+var claiming sync.Mutex
+
+func (p *Prefetcher) fill(regions []*region, requestsFor func([]*region) []request) error {
+	defer close(regions[0].wave)
+	if err := sendAll(requestsFor(regions)); err != nil {
+		return fault.InFile(err, p.File.Name())
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, r := range regions {
+		r.filled = true
+	}
+	return nil
+}
+
+// Drop frees the ranges that only this owner holds, or with nil all of them.
 func (p *Prefetcher) Drop(owner any) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.regions = slices.DeleteFunc(p.regions, func(r region) bool {
-		drop := owner == nil || r.owner == owner
-		if drop {
+	p.regions = slices.DeleteFunc(p.regions, func(r *region) bool {
+		r.owners = slices.DeleteFunc(r.owners, func(other any) bool { return owner == nil || other == owner })
+		if len(r.owners) == 0 {
 			p.File.Budget.Put(r.data)
 		}
-		return drop
+		return len(r.owners) == 0
 	})
-}
-
-// merge joins ranges that lie within gap bytes of each other.
-func merge(extents []parquet.Extent, gap int64) []parquet.Extent {
-	slices.SortFunc(extents, func(a, b parquet.Extent) int { return cmp.Compare(a.Offset, b.Offset) })
-	merged := extents[:0]
-	for _, e := range extents {
-		if last := len(merged) - 1; last >= 0 && e.Offset <= merged[last].End()+gap {
-			merged[last].Length = max(merged[last].Length, e.End()-merged[last].Offset)
-		} else {
-			merged = append(merged, e)
-		}
-	}
-	return merged
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/winnow/winnow/internal/fault"
@@ -37,6 +38,9 @@ type Options struct {
 type Table struct {
 	sources []Source
 	opts    Options
+
+	// lone is the one local file that the table last was.
+	lone atomic.Pointer[[]place]
 
 	mu       sync.Mutex
 	listings *listings // kept only within MaxStaleness
@@ -83,10 +87,22 @@ func (t *Table) currentListings() *listings {
 
 // Snapshot implements table.Table.
 func (t *Table) Snapshot(env *table.Env, filter *predicate.Filter) (table.Snapshot, error) {
+	// Opening a local file checks its version, so one that has not changed needs no other look.
+	if known := t.lone.Load(); known != nil {
+		s := &snapshot{table: t, env: env, filter: filter, roots: *known}
+		if s.openOnly() == nil {
+			return s, nil
+		}
+		_ = s.Close()
+		t.lone.Store(nil)
+	}
 	for tries := 1; ; tries++ {
 		s := &snapshot{table: t, env: env, filter: filter, listings: t.currentListings()}
 		err := s.start()
 		if err == nil {
+			if s.only != nil && s.only.Store == storage.Local && s.only.Object.Version != "" {
+				t.lone.Store(new(s.roots))
+			}
 			return s, nil
 		}
 		_ = s.Close()
@@ -103,8 +119,10 @@ func (s *snapshot) findRoots() error {
 	sources := s.table.sources
 	s.roots = make([]place, len(sources))
 	err := s.each(len(sources), sources[0].Store, func(i int) (err error) {
-		s.roots[i], err = s.root(sources[i])
-		return fault.InFile(err, storage.Redact(sources[i].Path))
+		if s.roots[i], err = s.root(sources[i]); err != nil {
+			return fault.InFile(err, storage.Redact(sources[i].Path))
+		}
+		return s.refuseTableAbove(&s.roots[i])
 	})
 	if err != nil {
 		return err
@@ -120,7 +138,9 @@ func (s *snapshot) root(source Source) (place, error) {
 	if pattern == nil || !remote { // a local name may hold a glob's characters
 		obj, err := s.stat(source.Store, source.Path, len(s.table.sources) == 1)
 		if pattern == nil || !errors.Is(err, fs.ErrNotExist) {
-			return place{store: source.Store, Object: obj, at: []int{0}}, err
+			// A shell's expansion of folder/* names _SUCCESS too.
+			stray := len(s.table.sources) > 1 && hidden(baseName(source.Path), obj.Dir)
+			return place{store: source.Store, Object: obj, at: []int{0}, found: stray}, err
 		}
 	}
 	return place{store: source.Store, Object: storage.Object{Path: dir, Dir: true}, pattern: pattern, at: []int{0}}, checkGlob(pattern)

@@ -1,0 +1,7 @@
+package storage
+
+import "syscall"
+
+func stampOfStat(stat *syscall.Stat_t) stamp {
+	return stamp{stat.Size, uint64(stat.Dev), stat.Ino, stat.Mtimespec.Nano(), stat.Ctimespec.Nano()}
+}
