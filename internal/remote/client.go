@@ -18,9 +18,9 @@ import (
 )
 
 const (
-	idleConnections = 256 // above the number of requests that a scan keeps in flight
-	maxRefusal      = 64 << 10
-	maxDocument     = 64 << 20
+	maxConnections = 256 // well within the usual limit of 1,024 open files
+	maxRefusal     = 64 << 10
+	maxDocument    = 64 << 20
 )
 
 // Target is something to GET.
@@ -86,7 +86,8 @@ type Client struct {
 	meter
 	config  Config
 	http    http.Client
-	reached atomic.Bool // whether the server has ever answered
+	turns   chan struct{} // a place for each request in flight
+	reached atomic.Bool   // whether the server has ever answered
 }
 
 // NewClient returns a Client that has yet to connect.
@@ -101,7 +102,7 @@ func NewClient(config Config) *Client {
 		config.TLS = config.TLS.Clone()
 		config.TLS.NextProtos = nil
 	}
-	return &Client{config: config, http: http.Client{
+	return &Client{config: config, turns: make(chan struct{}, maxConnections), http: http.Client{
 		CheckRedirect: config.Redirect,
 		Transport: &http.Transport{
 			Proxy:               http.ProxyFromEnvironment,
@@ -110,8 +111,8 @@ func NewClient(config Config) *Client {
 			TLSHandshakeTimeout: config.ConnectTimeout,
 			Protocols:           &protocols,
 			DisableCompression:  true,
-			MaxIdleConns:        idleConnections,
-			MaxIdleConnsPerHost: idleConnections,
+			MaxIdleConns:        maxConnections,
+			MaxIdleConnsPerHost: maxConnections,
 			IdleConnTimeout:     time.Minute,
 		},
 	}}
@@ -134,6 +135,13 @@ func (c *Client) Get(ctx context.Context, target Target) (document []byte, err e
 // attempt makes one request, and hands a successful response to consume.
 // Only requests with a header of their own, which are ranged reads, are timed.
 func (c *Client) attempt(ctx context.Context, target Target, header func(http.Header), consume func(*http.Response) error) error {
+	// Waiting here, and not in the transport, keeps the wait out of time-outs and measurements.
+	select {
+	case c.turns <- struct{}{}:
+		defer func() { <-c.turns }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	req, err := target.Request(ctx)
