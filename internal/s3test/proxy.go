@@ -33,12 +33,14 @@ type Request struct {
 	// Status and Bytes, the length of the body passed on, are set before the client has the response's end.
 	Status int
 	Bytes  int64
+
+	period int // how many Resets came before it
 }
 
 // Listing reports whether the request is for a page of an S3 listing.
 func (r Request) Listing() bool { return r.URL.Query().Has("list-type") }
 
-// Counters are a Proxy's totals. Bytes are those of response bodies, even if the client hung up on one.
+// Counters are a Proxy's totals. Bytes are those of response bodies, less what was unsent when a client hung up.
 type Counters struct {
 	Requests    int64 `json:"requests"`
 	Listings    int64 `json:"listings"`
@@ -63,6 +65,7 @@ type Proxy struct {
 	record   bool
 	requests []*Request
 	counters Counters
+	period   int
 }
 
 // StartProxy starts a proxy that records requests, and closes it when the test ends.
@@ -156,7 +159,7 @@ func (p *Proxy) Reset() Counters {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	counters := p.counters
-	p.requests, p.counters = nil, Counters{}
+	p.requests, p.counters, p.period = nil, Counters{}, p.period+1
 	return counters
 }
 
@@ -164,7 +167,7 @@ func (p *Proxy) Reset() Counters {
 func (p *Proxy) admit(req *http.Request, firstOnConnection bool) (*Request, time.Duration) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	seen := &Request{Method: req.Method, URL: req.URL, Header: req.Header}
+	seen := &Request{Method: req.Method, URL: req.URL, Header: req.Header, period: p.period}
 	if p.choose != nil {
 		seen.Fault = p.choose(*seen)
 	}
@@ -185,5 +188,16 @@ func (p *Proxy) answered(seen *Request, status int, bytes int64) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	seen.Status, seen.Bytes = status, bytes
-	p.counters.Bytes += bytes
+	if seen.period == p.period {
+		p.counters.Bytes += bytes
+	}
+}
+
+// takeBack uncounts the part of a body that was not sent after all.
+func (p *Proxy) takeBack(seen *Request, bytes int64) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if seen.Bytes -= bytes; seen.period == p.period {
+		p.counters.Bytes -= bytes
+	}
 }

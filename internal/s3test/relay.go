@@ -170,6 +170,8 @@ func (s *session) pass(resp *http.Response, seen *Request) error {
 	if _, err := s.client.conn.Write(head.Bytes()); err != nil {
 		return err
 	}
-	_, err := io.CopyN(s.client.conn, s.server.conn, length-int64(len(held)))
+	rest := length - int64(len(held))
+	sent, err := io.CopyN(s.client.conn, s.server.conn, rest)
+	s.proxy.takeBack(seen, rest-sent)
 	return err
 }
