@@ -42,7 +42,7 @@ func (t *readTask) fetch(chunks []*column.Chunk, rows selection.Selection) (err 
 		size += c.Pages.Length
 	}
 	// An index is worth a round trip when it can save more than that costs.
-	if price := t.group.File.Price(); useIndex && rows.Count() < t.group.Rows/2 && price.Of(0, size) > price.Request/4 {
+	if useIndex && rows.Count() < t.group.Rows/2 && size > t.group.File.Price().RoundTrip()/4 {
 		if err := t.fetchIndexes(chunks); err != nil {
 			return err
 		}

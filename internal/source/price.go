@@ -2,11 +2,20 @@ package source
 
 import "github.com/winnow/winnow/storage"
 
+// RemoteRequests is how many tasks of one scan may wait on a remote store at once.
+const RemoteRequests = 96
+
 // Price is what reading costs, in nanoseconds.
 type Price struct{ Request, Byte float64 }
 
 // localPrice is that of a read from the operating system's cache.
 var localPrice = Price{Request: 1000, Byte: 0.1}
+
+// Remote reports whether requests take long enough to be merged and made ahead of need.
+func (f *File) Remote() bool {
+	_, remote := f.store.(storage.Remote)
+	return remote
+}
 
 // Price returns what reading this file costs now.
 func (f *File) Price() Price {
@@ -22,8 +31,19 @@ func (p Price) Of(requests int, bytes int64) float64 {
 	return float64(requests)*p.Request + float64(bytes)*p.Byte
 }
 
+// RoundTrip returns how many bytes cost as much as waiting for one more request.
+// It is capped, since bytes take memory and money however fast they come.
+func (p Price) RoundTrip() int64 { return int64(min(p.Request/p.Byte, 4<<20)) }
+
 // Gap returns how many unwanted bytes are worth reading to save a request.
 // Remote requests overlap, so each takes only its share of the wait.
-func (p Price) Gap() int64 {
-	return int64(min(max(p.Request/p.Byte/RemoteRequests, 8<<10), 1<<20))
+func (p Price) Gap() int64 { return max(p.RoundTrip()/RemoteRequests, 8<<10) }
+
+// ReadAhead returns how much of a remote column to read, up to usual, when one
+// page of it is needed. Every column may ask, so it leaves most of the memory.
+func (f *File) ReadAhead(usual int64) int64 {
+	if limit := f.Budget.Limit(); limit > 0 {
+		return min(usual, (limit/4-f.Budget.Used())/4)
+	}
+	return usual
 }
