@@ -20,6 +20,15 @@ type Ref struct{ Source, Row int32 }
 // their first slot for it, so that no loop has to test for it.
 var Null = Ref{Source: -1}
 
+// HasNull reports whether any of refs is Null.
+func HasNull(refs []Ref) bool {
+	var all int32
+	for ; len(refs) >= 4; refs = refs[4:] {
+		all |= refs[0].Source | refs[1].Source | refs[2].Source | refs[3].Source
+	}
+	return all < 0 || slices.Contains(refs, Null)
+}
+
 // Values views a fixed-width array without copying.
 func Values[T any](d arrow.ArrayData) []T { return view[T](d, 0) }
 
@@ -112,7 +121,7 @@ func (t *taker) allocate(n int) []byte {
 }
 
 func (t *taker) validity() (nulls int) {
-	if !slices.ContainsFunc(t.sources, MayHaveNulls) && !slices.Contains(t.refs, Null) {
+	if !slices.ContainsFunc(t.sources, MayHaveNulls) && !HasNull(t.refs) {
 		t.buffers = append(t.buffers, nil)
 		return 0
 	}
@@ -250,18 +259,26 @@ func takeText[T int32 | int64](t *taker) error {
 	if err != nil {
 		return err
 	}
-	dst, at := t.allocate(size)[:size+slack], 0
-	for _, r := range t.refs {
-		source := &texts[r.Source+1]
-		start, end := source.offsets[r.Row], source.offsets[r.Row+1]
-		if rest := source.data[start:]; end-start <= slack && len(rest) >= slack {
-			// Two halves, because the compiler moves 16 bytes in place and calls out for more.
-			block := (*[slack]byte)(dst[at:])
-			*(*[16]byte)(block[:]), *(*[16]byte)(block[16:]) = [16]byte(rest), [16]byte(rest[16:])
-		} else {
-			copy(dst[at:], rest[:end-start])
-		}
-		at += int(end - start)
-	}
+	copyTexts(t.allocate(size)[:size+slack], texts, t.refs)
 	return nil
+}
+
+// copyTexts moves a short value as a block, whose excess the next value overwrites.
+func copyTexts[T int32 | int64](dst []byte, texts Texts[T], refs []Ref) {
+	type half = [slack / 2]byte // the most that the compiler moves without a call
+	at := 0
+	for _, r := range refs {
+		source := &texts[r.Source+1]
+		ends := source.offsets[r.Row : r.Row+2]
+		start, length := int(ends[0]), int(ends[1]-ends[0])
+		if length <= slack && start+slack <= len(source.data) {
+			_ = dst[at+slack-1]
+			to, from := (*[2]half)(unsafe.Pointer(&dst[at])), (*[2]half)(unsafe.Pointer(&source.data[start]))
+			to[0] = from[0]
+			to[1] = from[1]
+		} else {
+			copy(dst[at:], source.data[start:][:length])
+		}
+		at += length
+	}
 }

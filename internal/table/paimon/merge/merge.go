@@ -179,7 +179,7 @@ func (m *Merger) take(output int) (arrow.Array, error) {
 	if err := f.fold(); err != nil {
 		return nil, err
 	}
-	if !c.field.Nullable && slices.Contains(f.rows, gather.Null) {
+	if !c.field.Nullable && gather.HasNull(f.rows) {
 		return nil, fault.Unsupported("a merge that leaves a null in the NOT NULL column %q", c.field.Name)
 	}
 	return gather.Take(m.spec.Allocator, f.sources, f.rows)

@@ -166,16 +166,20 @@ func one(b bool) int {
 }
 
 // mergeWords has no branch that depends on the keys, which interleave at random.
+// Each step waits for the one before, so it works from both ends at once.
 func mergeWords(dst, a, b []entry) {
-	i, j := 0, 0
-	for i < len(a) && j < len(b) {
-		heads := [2]entry{a[i], b[j]}
-		second := one(b[j].word < a[i].word)
-		dst[i+j] = heads[second]
-		i, j = i+1-second, j+second
+	for len(a) > 0 && len(b) > 0 {
+		i, j, k, l := 0, 0, len(a)-1, len(b)-1
+		for range min(len(a), len(b)) {
+			heads, second := [2]*entry{&a[i], &b[j]}, one(b[j].word < a[i].word)
+			tails, first := [2]*entry{&b[l], &a[k]}, one(b[l].word < a[k].word)
+			dst[i+j], dst[k+l+1] = *heads[second], *tails[first]
+			i, j, k, l = i+1-second, j+second, k-first, l-1+first
+		}
+		dst, a, b = dst[i+j:k+l+2], a[i:k+1], b[j:l+1]
 	}
-	copy(dst[i+j:], a[i:])
-	copy(dst[len(a)+j:], b[j:])
+	copy(dst, a)
+	copy(dst, b)
 }
 
 func (w *window) mergeStrings(dst, a, b []entry) {
