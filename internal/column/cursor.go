@@ -75,7 +75,9 @@ const (
 
 // NewCursor starts a pass. Close ends it.
 func (r *Reader) NewCursor() *Cursor {
-	return &Cursor{reader: r, leaf: r.chunk.Leaf, k: r.file.Kernels}
+	c := spareCursors.get()
+	c.reader, c.leaf, c.k = r, r.chunk.Leaf, r.file.Kernels
+	return c
 }
 
 // NewCursor starts a pass that shares its pages with no other.
@@ -88,15 +90,15 @@ func (c *Chunk) NewCursor(access Access) *Cursor {
 // Chunk returns what the cursor reads.
 func (c *Cursor) Chunk() *Chunk { return c.reader.chunk }
 
-// Close lets go of the cursor's page.
+// Close lets go of the cursor's page. The cursor must not be used again.
 func (c *Cursor) Close() {
 	if c.leavePage(); c.ownsReader {
 		c.reader.Close()
 	}
 	if c.decoders != nil {
 		decoderSets.Put(c.decoders)
-		c.decoders = nil
 	}
+	spareCursors.put(c)
 }
 
 func (c *Cursor) leavePage() {

@@ -35,7 +35,7 @@ type dictionary struct {
 func (d *dictionary) release() {
 	if d != nil && d.page != nil {
 		d.page.chunk.Group.File.Budget.Put(d.offsets)
-		d.page.free()
+		d.page.close()
 		d.page = nil
 	}
 }
@@ -109,7 +109,8 @@ func (c *Chunk) readDictionary(r *Reader) (d *dictionary, err error) {
 		r = c.NewReader(Access{})
 		defer r.Close()
 	}
-	p := &page{number: -1, reader: r, chunk: c}
+	p := sparePages.get()
+	p.number, p.reader, p.chunk = -1, r, c
 	p.Extent = parquet.Extent{Offset: c.Pages.Offset, Length: c.DictionarySize}
 	d = &dictionary{page: p, values: encoding.Values{Width: c.Leaf.Width}}
 	if err := c.openDictionary(d); err != nil {

@@ -309,3 +309,9 @@ func (p *page) free() {
 	}
 	p.buffers, p.body, p.sparse, p.stream, p.packed = [3][]byte{}, nil, nil, codec.Stream{}, false
 }
+
+// close frees a page that no one will use again.
+func (p *page) close() {
+	p.free()
+	sparePages.put(p)
+}

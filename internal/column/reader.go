@@ -63,7 +63,9 @@ type Reader struct {
 
 // NewReader starts a task's use of the chunk. Close ends it.
 func (c *Chunk) NewReader(access Access) *Reader {
-	return &Reader{Access: access, chunk: c, file: c.Group.File, peek: c.whole, peekOffset: c.Pages.Offset}
+	r := spareReaders.get()
+	r.Access, r.chunk, r.file, r.peek, r.peekOffset = access, c, c.Group.File, c.whole, c.Pages.Offset
+	return r
 }
 
 // start chooses how to find pages. everyRow says that none can be skipped, and
@@ -145,9 +147,10 @@ func (r *Reader) acquire(number int, want demand) (*page, error) {
 			return p, nil
 		}
 	}
-	p := &page{PageLocation: at, number: number, reader: r, chunk: r.chunk, users: 1, wanted: r.Keep == KeepAll}
+	p := sparePages.get()
+	p.PageLocation, p.number, p.reader, p.chunk, p.users, p.wanted = at, number, r, r.chunk, 1, r.Keep == KeepAll
 	if err := p.load(want); err != nil {
-		p.free()
+		p.close()
 		return nil, r.chunk.locateAt(err, number)
 	}
 	r.loaded = append(r.loaded, p)
@@ -158,7 +161,7 @@ func (r *Reader) leave(p *page) {
 	p.users--
 	if p.users == 0 && !p.wanted {
 		r.loaded = slices.DeleteFunc(r.loaded, func(other *page) bool { return other == p })
-		p.free()
+		p.close()
 	}
 }
 
@@ -167,7 +170,7 @@ func (r *Reader) Trim(row int64) {
 	r.loaded = slices.DeleteFunc(r.loaded, func(p *page) bool {
 		done := p.users == 0 && p.EndRow() <= row
 		if done {
-			p.free()
+			p.close()
 		}
 		return done
 	})
@@ -179,8 +182,8 @@ func (r *Reader) Chunk() *Chunk { return r.chunk }
 // Close frees everything. The reader's cursors must be closed first.
 func (r *Reader) Close() {
 	for _, p := range r.loaded {
-		p.free()
+		p.close()
 	}
 	r.file.Budget.Put(r.ownPeek)
-	r.loaded, r.peek, r.ownPeek = nil, nil, nil
+	spareReaders.put(r)
 }

@@ -44,7 +44,9 @@ type Vector struct {
 // NewVector returns an empty vector for so many rows. Free it.
 func NewVector(batch *memory.Batch, leaf *parquet.Leaf, rows int) *Vector {
 	empty := batch.NewBuffer()
-	return &Vector{Leaf: leaf, Rows: rows, Width: leaf.Width, Data: empty, Offsets: empty, Valid: empty, Reps: empty, Defs: empty}
+	v := spareVectors.get()
+	*v = Vector{Leaf: leaf, Rows: rows, Width: leaf.Width, Data: empty, Offsets: empty, Valid: empty, Reps: empty, Defs: empty}
+	return v
 }
 
 // AsCodes makes an empty vector of byte arrays keep them dictionary-encoded.
@@ -54,7 +56,7 @@ func (v *Vector) AsCodes() {
 	v.Dictionary, v.Width = &entries, 4
 }
 
-// Free gives back the buffers that have not been sealed.
+// Free gives back the buffers that have not been sealed. The vector must not be used again.
 func (v *Vector) Free() {
 	for _, b := range []*memory.Buffer{&v.Data, &v.Offsets, &v.Valid, &v.Reps, &v.Defs} {
 		b.Free()
@@ -62,6 +64,7 @@ func (v *Vector) Free() {
 	if v.Dictionary != nil {
 		v.Dictionary.Free()
 	}
+	spareVectors.put(v)
 }
 
 func (v *Vector) reset() { v.Len, v.Data.Len, v.Offsets.Len = 0, 0, 0 }

@@ -58,7 +58,7 @@ func (c *Chunk) walkAll() (walk, error) {
 			return walk{}, err
 		}
 	}
-	c.walked.Store(&r.walk)
+	c.walked.Store(new(r.walk))
 	return r.walk, nil
 }
 

@@ -67,7 +67,7 @@ type Footer struct {
 
 	columns   int
 	chunkAt   []uint32                       // offsets into raw, by row group and then column
-	summaries []atomic.Pointer[[]GroupBlock] // by column
+	summaries []atomic.Pointer[[]groupBlock] // by column
 }
 
 // ParseFooter indexes the footer raw, which it keeps, and which lies at dataEnd.
@@ -108,7 +108,7 @@ func ParseFooter(raw []byte, dataEnd int64) (*Footer, error) {
 		return nil, fault.Corrupt("the footer lacks its schema or its row groups")
 	}
 	f.Writer = parseWriter(string(f.createdBy))
-	f.summaries = make([]atomic.Pointer[[]GroupBlock], f.columns)
+	f.summaries = make([]atomic.Pointer[[]groupBlock], f.columns)
 	return f, nil
 }
 

@@ -71,9 +71,14 @@ func checkWithin(t *testing.T, what string, inner, outer parquet.Extent) {
 func checkSummaries(t *testing.T, all *parquet.Summaries) {
 	t.Helper()
 	for i := range all.Len() {
-		if s := all.At(i); s.Has(parquet.HasMin|parquet.HasMax) && (s.Min > s.Max || s.MinText > s.MaxText) {
-			t.Fatalf("crossed bounds were kept: %+v", s)
-		}
+		checkSummary(t, all.At(i))
+	}
+}
+
+func checkSummary(t *testing.T, s parquet.Summary) {
+	t.Helper()
+	if s.Has(parquet.HasMin|parquet.HasMax) && (s.Min > s.Max || s.MinText > s.MaxText) {
+		t.Fatalf("crossed bounds were kept: %+v", s)
 	}
 }
 
@@ -112,8 +117,9 @@ func FuzzFooter(f *testing.F) {
 					checkWithin(t, "a part of a chunk", e, data)
 				}
 			}
-			for block := range footer.Blocks() {
-				checkSummaries(t, &footer.Block(block, leaf).Groups)
+			for group := range footer.GroupRows {
+				checkSummary(t, footer.GroupSummary(group, leaf))
+				checkSummary(t, footer.BlockSummary(group/parquet.BlockGroups, leaf))
 			}
 		}
 	})

@@ -1,7 +1,7 @@
 package parquet
 
 import (
-	"sync"
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/winnow/winnow/internal/encoding"
@@ -85,42 +85,61 @@ func (s *Summaries) set(i int, v *Summary) {
 // BlockGroups is how many row groups have their statistics decoded together.
 const BlockGroups = 64
 
-// GroupBlock summarizes a column in BlockGroups consecutive row groups.
-// A column's blocks lie together, since most queries look at each one's Whole.
-type GroupBlock struct {
-	decode sync.Once
-	// Whole holds for all of them, so that one proof can settle the block.
-	Whole  Summary
-	Groups *Summaries
+// groupBlock summarizes a column in BlockGroups consecutive row groups.
+// A column's blocks lie together, since most queries look at each one's whole.
+type groupBlock struct {
+	groups atomic.Pointer[Summaries] // nil until the block is decoded
+	asked  atomic.Int32
+	whole  Summary
 }
 
 // Blocks returns the number of blocks of row groups.
 func (f *Footer) Blocks() int { return (len(f.GroupRows) + BlockGroups - 1) / BlockGroups }
 
-// Block returns a column's statistics for one block, decoding them on first use.
-func (f *Footer) Block(block int, leaf *Leaf) *GroupBlock {
+func (f *Footer) block(block int, leaf *Leaf) *groupBlock {
 	slot := &f.summaries[leaf.Index]
 	if slot.Load() == nil {
-		slot.CompareAndSwap(nil, new(make([]GroupBlock, f.Blocks())))
+		slot.CompareAndSwap(nil, new(make([]groupBlock, f.Blocks())))
 	}
-	b := &(*slot.Load())[block]
-	b.decode.Do(func() { f.decodeBlock(b, block*BlockGroups, leaf) })
-	return b
+	return &(*slot.Load())[block]
 }
 
-func (f *Footer) decodeBlock(b *GroupBlock, first int, leaf *Leaf) {
-	b.Groups = new(makeSummaries(min(BlockGroups, len(f.GroupRows)-first), leaf))
-	for i := range b.Groups.Len() {
-		s := f.summarize(first+i, leaf)
-		b.Groups.set(i, &s)
-		if i == 0 {
-			b.Whole = s
+// BlockSummary holds for all row groups of a block, so that one proof can
+// settle them. It is empty until the block has been decoded.
+func (f *Footer) BlockSummary(block int, leaf *Leaf) Summary {
+	if b := f.block(block, leaf); b.groups.Load() != nil {
+		return b.whole
+	}
+	return Summary{}
+}
+
+// GroupSummary returns a column's statistics in one row group. Its whole block
+// is decoded once a few have been asked for, which a filter's later conjuncts seldom do.
+func (f *Footer) GroupSummary(group int, leaf *Leaf) Summary {
+	const fewGroups = 4
+	b := f.block(group/BlockGroups, leaf)
+	if b.groups.Load() == nil {
+		if int(b.asked.Add(1)) != min(fewGroups, len(f.GroupRows)) {
+			return f.summarize(group, leaf)
 		}
-		w := &b.Whole
+		f.decodeBlock(b, group/BlockGroups*BlockGroups, leaf)
+	}
+	return b.groups.Load().At(group % BlockGroups)
+}
+
+func (f *Footer) decodeBlock(b *groupBlock, first int, leaf *Leaf) {
+	groups := makeSummaries(min(BlockGroups, len(f.GroupRows)-first), leaf)
+	for i := range groups.Len() {
+		s := f.summarize(first+i, leaf)
+		if groups.set(i, &s); i == 0 {
+			b.whole = s
+		}
+		w := &b.whole
 		w.Facts &= s.Facts &^ Unconfirmed
 		w.Min, w.Max = min(w.Min, s.Min), max(w.Max, s.Max)
 		w.MinText, w.MaxText = min(w.MinText, s.MinText), max(w.MaxText, s.MaxText)
 	}
+	b.groups.Store(&groups)
 }
 
 const unknown = -1

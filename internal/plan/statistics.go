@@ -55,9 +55,9 @@ func (f *File) NextBlock(dst []Group, counters *metrics.Counters) []Group {
 			s = parquet.Summary{Facts: parquet.HasMin | parquet.HasMax | parquet.NoNulls, Min: g.FirstRow, Max: endRow - 1}
 		case test.Field.Virtual():
 		case at < 0:
-			s = f.footer.Block(block, test.Field.Leaf).Whole
+			s = f.footer.BlockSummary(block, test.Field.Leaf)
 		default:
-			s = f.footer.Block(block, test.Field.Leaf).Groups.At(at)
+			s = f.footer.GroupSummary(first+at, test.Field.Leaf)
 		}
 		verdict := test.Prove(s, predicate.Unknown)
 		if verdict != predicate.Unknown || p.Trace == nil {
@@ -125,8 +125,7 @@ func (e *evidence) summary(test *predicate.Test) parquet.Summary {
 	if e.Disabled.Has(Statistics) {
 		return parquet.Summary{}
 	}
-	block := e.group.File.Footer.Block(e.group.Index/parquet.BlockGroups, test.Field.Leaf)
-	return block.Groups.At(e.group.Index % parquet.BlockGroups)
+	return e.group.File.Footer.GroupSummary(e.group.Index, test.Field.Leaf)
 }
 
 // confirmBounds uses the bounds that hold only if no page was left out of them.

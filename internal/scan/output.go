@@ -126,8 +126,8 @@ func (t *readTask) closeOutput(i int, forGood bool) {
 		if c == nil {
 			continue
 		}
-		c.Close()
-		if chunk := c.Chunk(); forGood && t.parts == 1 && t.from.binding.uses[chunk.Leaf].outputs == 1 {
+		chunk := c.Chunk()
+		if c.Close(); forGood && t.parts == 1 && t.from.binding.uses[chunk.Leaf].outputs == 1 {
 			chunk.DropDictionary()
 		}
 	}
