@@ -86,11 +86,19 @@ func nullArray(t arrow.DataType, slots int, zeros *arrowmemory.Buffer) arrow.Arr
 	return data
 }
 
-// checkText refuses bytes that are not UTF-8 where the table, and not the file, says text.
+// checkText refuses bytes that are not UTF-8 where the table, and not the file,
+// says text, and a dictionary too large for the table's codes.
 func checkText(f *schema.Field, v *column.Vector) error {
 	t := f.Arrow.Type
 	if dictionary, ok := t.(*arrow.DictionaryType); ok {
 		t, v = dictionary.ValueType, v.Dictionary
+		bits := dictionary.IndexType.(arrow.FixedWidthDataType).BitWidth()
+		if arrow.IsSignedInteger(dictionary.IndexType.ID()) {
+			bits--
+		}
+		if f.Stored != nil && !arrow.TypeEqual(f.Stored, dictionary) && bits < 31 && v.Len > 1<<bits {
+			return misfit(f, fmt.Sprint(v.Len, " distinct values"))
+		}
 	}
 	text, ok := t.(arrow.BinaryDataType)
 	if kind := v.Leaf.Type.Kind; !ok || !text.IsUtf8() || kind == parquet.String || kind == parquet.JSON {
@@ -120,7 +128,7 @@ func drifted(f *schema.Field) bool {
 	case arrow.DecimalType:
 		return leaf.Type.Kind != parquet.Decimal || leaf.Type.Scale != int(t.GetScale()) || leaf.Type.Precision > int(t.GetPrecision())
 	case arrow.TemporalWithUnit:
-		return leaf.Domain != parquet.Int96 && scaleOf(f) != 3*int(t.TimeUnit())
+		return scaleOf(f) != 3*int(t.TimeUnit())
 	}
 	if d, ok := floatDomains[f.Arrow.Type.ID()]; ok {
 		return d != leaf.Domain
@@ -131,20 +139,23 @@ func drifted(f *schema.Field) bool {
 }
 
 // scaleOf returns the digits after the point in a field's stored values. Only
-// the file's Arrow type knows those of a duration.
+// the file's Arrow type knows those of a duration or an INT96.
 func scaleOf(f *schema.Field) int {
 	stored := f.Stored
 	if stored == nil {
 		stored = f.Arrow.Type
 	}
-	if d, ok := stored.(*arrow.DurationType); ok {
-		return 3 * int(d.Unit)
+	if t, ok := stored.(arrow.TemporalWithUnit); ok && (t.ID() == arrow.DURATION || f.Leaf.Domain == parquet.Int96) {
+		return 3 * int(t.TimeUnit())
 	}
 	return f.Leaf.Type.Scale
 }
 
 // caster returns the conversion of one value of a drifted field.
 func caster(f *schema.Field) func(dst, src []byte) error {
+	if f.Leaf.Domain == parquet.Int96 {
+		return int96Caster(f)
+	}
 	numbers := &parquet.Numbers{Leaf: f.Leaf}
 	if d, ok := floatDomains[f.Arrow.Type.ID()]; ok {
 		return func(dst, src []byte) error {
@@ -201,6 +212,23 @@ func caster(f *schema.Field) func(dst, src []byte) error {
 		}
 		slices.Reverse(n.FillBytes(dst))
 		return nil
+	}
+}
+
+// int96Caster takes an INT96 to mean what it does in the file's own unit.
+func int96Caster(f *schema.Field) func(dst, src []byte) error {
+	own, wanted := f.Stored.(*arrow.TimestampType).Unit, f.Arrow.Type.(*arrow.TimestampType).Unit
+	ownStep, wantedStep := int64(own.Multiplier()), int64(wanted.Multiplier())
+	convert := int96To(f.Leaf, wanted)
+	return func(dst, src []byte) error {
+		_, nanos := f.Leaf.Int96Time(src)
+		kept := nanos - nanos%ownStep
+		if kept%wantedStep != 0 {
+			return misfit(f, "a timestamp with a finer fraction of a second")
+		}
+		err := convert(dst, src)
+		binary.LittleEndian.PutUint64(dst, binary.LittleEndian.Uint64(dst)-uint64((nanos-kept)/wantedStep))
+		return err
 	}
 }
 

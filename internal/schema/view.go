@@ -4,6 +4,8 @@ import (
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/winnow/winnow/internal/fault"
 )
 
 // View is a file's schema as part of a table's. It is not safe for concurrent use.
@@ -15,6 +17,39 @@ type View struct {
 	Dropped []string
 
 	pairs map[*Field][]int // by the table's struct; nil for its top level
+}
+
+// Fallback returns a constant column that gives way to a stored one in the files that have that.
+func Fallback(constant, stored *Field) *Field {
+	f := *constant
+	f.Origin = stored.Origin
+	return &f
+}
+
+// IsFallback reports whether the field came from Fallback.
+func (f *Field) IsFallback() bool { return f.Virtual() && f.Origin != "" }
+
+// InEveryFile returns a table's column that is not NULL, but an error, in a
+// file that lacks it: its value there is in a folder's name that cannot be used.
+func InEveryFile(column *Field) *Field {
+	f := *column
+	f.Narrowed = true
+	return &f
+}
+
+// MustBeStored reports whether a table's field came from InEveryFile.
+func (f *Field) MustBeStored() bool { return f.Narrowed }
+
+// lacking returns what stands for a table's field in a file without it, or nil.
+func (v *View) lacking(ours *Field) (*Field, error) {
+	switch {
+	case ours.MustBeStored():
+		return nil, fault.New(fault.ErrSchema, "column %q is %v in %s and is missing from %s, and its folders' names cannot be read as that type",
+			ours.Arrow.Name, ours.Arrow.Type, ours.Origin, v.Path)
+	case ours.IsFallback():
+		return ours, nil
+	}
+	return nil, nil
 }
 
 // Find returns the file's own field for a name in the table, so that a filter
@@ -43,7 +78,7 @@ func (v *View) Find(path []string) (*Field, error) {
 
 // follow returns the file's counterpart of the last of a trail of the table's fields, or nil.
 func (v *View) follow(trail []*Field) (*Field, error) {
-	if last := trail[len(trail)-1]; v.Table == v.File || last.Virtual() {
+	if last := trail[len(trail)-1]; v.Table == v.File || last.Virtual() && !last.IsFallback() {
 		return last, nil
 	}
 	var ours, theirs *Field
@@ -61,7 +96,7 @@ func (v *View) follow(trail []*Field) (*Field, error) {
 			}
 		}
 		if theirs == nil {
-			return nil, nil
+			return v.lacking(ours)
 		}
 	}
 	return theirs, nil
@@ -129,10 +164,12 @@ func (v *View) conformChildren(ours, theirs *Field) ([]*Field, error) {
 	conformed, used := make([]*Field, len(ourFields)), make([]bool, len(theirFields))
 	for i, f := range ourFields {
 		var counterpart *Field
+		var err error
 		if pairs[i] >= 0 {
 			counterpart, used[pairs[i]] = theirFields[pairs[i]], true
+		} else if counterpart, err = v.lacking(f); err != nil {
+			return nil, err
 		}
-		var err error
 		if conformed[i], err = v.conform(f, counterpart); err != nil {
 			return nil, err
 		}
@@ -149,7 +186,7 @@ func (v *View) conformChildren(ours, theirs *Field) ([]*Field, error) {
 
 func (v *View) conform(ours, theirs *Field) (*Field, error) {
 	switch {
-	case ours.Refusal != nil || ours == theirs || ours.Virtual():
+	case ours.Refusal != nil || ours == theirs || ours.Virtual() && !ours.IsFallback():
 		return ours, ours.Refusal
 	case theirs == nil || theirs.Arrow.Type.ID() == arrow.NULL:
 		return &Field{Arrow: ours.Arrow, Shape: Absent, Narrowed: !ours.Arrow.Nullable}, nil

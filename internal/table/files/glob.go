@@ -18,7 +18,7 @@ type place struct {
 	// may have matched; all of it means that everything beneath is taken.
 	pattern []string
 	at      []int
-	found   bool // it was listed, not named
+	found   bool // it may be of any kind, for the user did not single it out
 }
 
 func isURL(p string) bool { return strings.Contains(p, "://") }
@@ -61,7 +61,10 @@ func baseName(p string) string { return path.Base(slashed(p)) }
 
 // hidden reports whether Spark and Hive pass over a name.
 func hidden(name string, dir bool) bool {
-	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") && (!dir || !strings.Contains(name, "=")) ||
+	if dir && strings.Contains(name, "=") { // a partition's key and value may be anything
+		return strings.HasPrefix(name, ".")
+	}
+	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") ||
 		strings.HasSuffix(name, ".crc") || strings.HasSuffix(name, "._COPYING_") || strings.HasSuffix(name, "_$folder$")
 }
 

@@ -12,7 +12,6 @@ import (
 	"github.com/winnow/winnow/internal/fault"
 	"github.com/winnow/winnow/internal/metrics"
 	"github.com/winnow/winnow/internal/source"
-	"github.com/winnow/winnow/internal/table"
 	"github.com/winnow/winnow/storage"
 )
 
@@ -130,48 +129,6 @@ func (s *snapshot) children(p *place) ([]place, error) {
 	}
 	slices.SortFunc(children, byPath)
 	return children, nil
-}
-
-// refuseTables fails for a folder whose files are governed by a log. They
-// include rows that have since been deleted or replaced.
-func (s *snapshot) refuseTables(p *place, objects []storage.Object) error {
-	folders := map[string]string{}
-	for _, obj := range objects {
-		if name := baseName(obj.Path); obj.Dir && !strings.Contains(name, "=") {
-			folders[name] = obj.Path
-		}
-	}
-	for _, sign := range []struct{ format, folder, prefix, suffix string }{
-		{"Delta Lake", "_delta_log", "", ""},
-		{"Apache Hudi", ".hoodie", "", ""},
-		{"Apache Iceberg", "metadata", "", ".metadata.json"},
-		{"Apache Iceberg", "metadata", "", ".metadata.json.gz"},
-		{"Apache Paimon", "schema", "schema-", ""},
-	} {
-		dir, present := folders[sign.folder]
-		if present && sign.prefix+sign.suffix != "" {
-			entries, err := s.list(p.store, dir)
-			if err != nil {
-				return err
-			}
-			present = slices.ContainsFunc(entries, func(obj storage.Object) bool {
-				name := baseName(obj.Path)
-				return strings.HasPrefix(name, sign.prefix) && strings.HasSuffix(name, sign.suffix) && !strings.HasSuffix(name, ".parquet")
-			})
-		}
-		if sources := s.table.sources; present && sign.folder == "schema" {
-			if len(sources) == 1 && p.pattern == nil && p.Path == s.roots[0].Path {
-				return &table.PaimonFolder{Store: p.store, Path: p.Path}
-			}
-			return fault.InFile(fault.New(fault.ErrUnsupported,
-				"this is a table of Apache Paimon, which must be the only source, named by its own folder"), storage.Redact(p.Path))
-		}
-		if present {
-			return fault.InFile(fault.New(fault.ErrUnsupported,
-				"this is a table of %s, which is not supported; reading its files directly would return deleted rows", sign.format), storage.Redact(p.Path))
-		}
-	}
-	return nil
 }
 
 // each calls do for 0 to n-1, on as many goroutines as suit the store, and returns the first error in that order.

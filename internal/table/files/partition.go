@@ -21,14 +21,22 @@ const hiveNull = "__HIVE_DEFAULT_PARTITION__"
 type setting struct{ key, value string }
 
 // settings returns those in a place's path, below the sources' common folder.
+// Of a repeated key the outermost counts, since folders are pruned from there.
 func (s *snapshot) settings(p *place) (found []setting) {
 	names := strings.TrimPrefix(normal(p.Path)+"/", s.base)
 	if !p.Dir {
 		names = names[:strings.LastIndexByte(strings.TrimSuffix(names, "/"), '/')+1]
 	}
 	for name := range strings.SplitSeq(names, "/") {
-		if key, value, ok := strings.Cut(name, "="); ok && key != "" {
-			found = append(found, setting{unescape(key), unescape(value)})
+		key, value, ok := strings.Cut(name, "=")
+		if !ok || key == "" {
+			continue
+		}
+		key, value = unescape(key), unescape(value)
+		if outer := slices.IndexFunc(found, func(s setting) bool { return strings.EqualFold(s.key, key) }); outer < 0 {
+			found = append(found, setting{key, value})
+		} else if found[outer].value != value {
+			s.env.WarnOnce("repeated "+key, "%s gives the partition column %q two values; the first is used", storage.Redact(p.Path), key)
 		}
 	}
 	return found
@@ -55,7 +63,7 @@ func unescape(text string) string {
 // partitionKey is a column whose values are in the folders' names.
 type partitionKey struct {
 	field *schema.Field
-	// stored: the files hold the column too, and it has their type.
+	// stored: the files hold the column too, and it has their type. Every path must give it.
 	stored bool
 }
 
@@ -112,8 +120,13 @@ func addPartitions(fields []*schema.Field, paths [][]setting) ([]*schema.Field, 
 			return !slices.ContainsFunc(texts, func(text string) bool { _, ok := parseValue(f.Leaf, text); return !ok })
 		}
 		if at := slices.IndexFunc(fields, func(f *schema.Field) bool { return strings.EqualFold(f.Arrow.Name, name) }); at >= 0 {
-			// Where the folders' names cannot stand in for a stored column, it is read from the files.
-			if f := standIn(len(keys), fields[at]); f != nil && len(texts) >= len(paths) && suits(f) {
+			switch f := standIn(len(keys), fields[at]); {
+			case f == nil || !suits(f):
+				fields[at] = schema.InEveryFile(fields[at])
+			case len(texts) < len(paths): // as when a table came to be partitioned later
+				fields[at] = schema.Fallback(f, fields[at])
+				keys = append(keys, partitionKey{field: fields[at]})
+			default:
 				fields[at], keys = f, append(keys, partitionKey{f, true})
 			}
 			continue
@@ -151,19 +164,20 @@ func standIn(k int, stored *schema.Field) *schema.Field {
 	return nil
 }
 
-// constants returns the partition values in a place's path, and which of them it sets.
+// constants returns the partition values in a place's path, and which of them it
+// sets. Only a file's path can be at fault, since a folder may hold no data.
 func (s *snapshot) constants(p *place) (values [][]byte, known []bool, err error) {
 	values, known = make([][]byte, len(s.keys)), make([]bool, len(s.keys))
 	for _, setting := range s.settings(p) {
 		k := findKey(s.keys, setting.key)
 		if k < 0 {
-			if _, err := s.schema.Find([]string{setting.key}); err != nil {
-				s.env.WarnOnce(setting.key, "the partition column %q is in neither the first nor the last file's path, and is left out; --schema union includes it", setting.key)
+			if err := s.checkOtherKey(p, setting.key); err != nil {
+				return nil, nil, err
 			}
 			continue
 		}
 		f := s.keys[k].field
-		if values[k], known[k] = parseValue(f.Leaf, setting.value); !known[k] {
+		if values[k], known[k] = parseValue(f.Leaf, setting.value); !known[k] && !p.Dir {
 			return nil, nil, fault.InFile(fault.New(fault.ErrSchema,
 				"the partition value %q does not fit column %q, which the first and last files make %v; --schema union takes the types from all files",
 				setting.value, f.Arrow.Name, f.Arrow.Type), storage.Redact(p.Path))
@@ -176,4 +190,29 @@ func (s *snapshot) constants(p *place) (values [][]byte, known []bool, err error
 		}
 	}
 	return values, known, nil
+}
+
+// checkOtherKey sees to it that a key which the table's paths were not known to have is not lost in silence.
+func (s *snapshot) checkOtherKey(p *place, key string) error {
+	if p.Dir || s.union {
+		return nil
+	}
+	trail, err := s.schema.Find([]string{key})
+	if err != nil {
+		s.env.WarnOnce(key, "the partition column %q is in neither the first nor the last file's path, and is left out; --schema union includes it", key)
+		return nil
+	}
+	var own sample
+	if !trail[0].MustBeStored() {
+		if err := s.load(p, &own); err != nil {
+			return err
+		}
+	}
+	if own.schema != nil {
+		if _, err := own.schema.Find([]string{key}); err != nil {
+			return fault.InFile(fault.New(fault.ErrSchema,
+				"column %q is only in this file's path, and the first and last files store it; --schema union reads it from both", key), storage.Redact(p.Path))
+		}
+	}
+	return nil
 }

@@ -68,6 +68,13 @@ func (s *snapshot) start() error {
 	if err := s.listWholeTrees(); err != nil {
 		return err
 	}
+	for i := range s.roots { // a source with nothing in it is more likely a slip than a wish
+		if root := s.roots[i : i+1]; len(s.roots) > 1 && root[0].Dir {
+			if p, err := s.end(root, false, nil); p == nil {
+				return cmp.Or(err, s.errEmpty(root))
+			}
+		}
+	}
 	if s.table.opts.Union {
 		_, err := s.Widen()
 		return err
@@ -83,13 +90,6 @@ func (s *snapshot) start() error {
 	})
 	if err != nil {
 		return err
-	}
-	for i := range s.roots { // a source with nothing in it is more likely a slip than a wish
-		if root := s.roots[i : i+1]; len(s.roots) > 1 && root[0].Dir {
-			if p, err := s.end(root, false, nil); p == nil {
-				return cmp.Or(err, s.errEmpty(root))
-			}
-		}
 	}
 	return s.merge(slices.Compact(ends[:]), settings[:])
 }
@@ -193,7 +193,7 @@ func (s *snapshot) Widen() (bool, error) {
 
 // merge sets the schema from some files' schemas and some paths' partition settings.
 func (s *snapshot) merge(samples []sample, settings [][]setting) error {
-	if len(samples) == 0 || samples[0].schema == nil {
+	if samples = slices.DeleteFunc(samples, func(each sample) bool { return each.schema == nil }); len(samples) == 0 {
 		return s.errEmpty(s.roots)
 	}
 	s.samples = samples
@@ -227,7 +227,7 @@ type pathFinder struct{ *schema.Schema }
 
 func (f pathFinder) Find(names []string) (*schema.Field, error) {
 	trail, err := f.Schema.Find(names)
-	if err != nil || !trail[0].Virtual() || trail[0] == schema.RowField {
+	if err != nil || !trail[0].Virtual() || trail[0] == schema.RowField || trail[0].IsFallback() {
 		return nil, predicate.ErrOutOfSight
 	}
 	return trail[0], nil
@@ -254,10 +254,10 @@ func (s *snapshot) Files() ([]table.File, error) {
 	var known []bool
 	settle := func(p *place) (err error) {
 		if dir := path.Dir(slashed(p.Path)); p.Dir || dir != folder {
-			if folder = dir; p.Dir {
+			f.Constants, known, err = s.constants(p)
+			if folder = dir; p.Dir || err != nil {
 				folder = ""
 			}
-			f.Constants, known, err = s.constants(p)
 		}
 		f.Store, f.Object, f.Found = p.store, p.Object, p.found
 		return err
@@ -265,6 +265,10 @@ func (s *snapshot) Files() ([]table.File, error) {
 	pruned := int64(0)
 	places, err := s.filesUnder(func(p *place) (bool, error) {
 		if err := settle(p); err != nil {
+			var own sample
+			if s.load(p, &own) == nil && own.schema == nil {
+				return false, nil // the path of a file that is passed over need not fit
+			}
 			return false, err
 		}
 		for _, c := range conjuncts {

@@ -1,0 +1,180 @@
+package files_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/winnow/winnow"
+)
+
+func TestPartitionTypes(t *testing.T) {
+	const null = "__HIVE_DEFAULT_PARTITION__"
+	for _, c := range []struct{ first, last, kind, rows string }{
+		{"-1", "9223372036854775807", "int64", "-1 9223372036854775807"},
+		{"1", "9223372036854775808", "utf8", "1 9223372036854775808"},
+		{"007", "7", "utf8", "007 7"},
+		{"+1", "1", "utf8", "+1 1"},
+		{"-0", "0", "utf8", "-0 0"},
+		{"1.50", "2.5", "utf8", "1.50 2.5"},
+		{"false", "true", "utf8", "false true"},
+		{"2024-02-29", null, "date32", "2024-02-29 NULL"},
+		{"2025-02-28", "2025-02-29", "utf8", "2025-02-28 2025-02-29"},
+		{"", null, "utf8", " NULL"},
+		{"%2f%3D", "100%", "utf8", "/= 100%"},
+		{"%FF", "a", "binary", "/w== YQ=="},
+		{"%zz", "a=b+c", "utf8", "%zz a=b+c"},
+	} {
+		t.Run(c.rows, func(t *testing.T) {
+			tree{"t/k=" + c.first + "/f": ids(1), "t/k=" + c.last + "/f": ids(2)}.enter(t)
+			got := scan(t, winnow.Options{}, where("", "k"), "t").gives(t, strings.Split(c.rows, " ")...)
+			same(t, "schema", got.schema, []string{"k: " + c.kind})
+		})
+	}
+}
+
+func TestPartitionsAreBelowTheSources(t *testing.T) {
+	tree{"env=prod/t/y=1/m=2/k=v.parquet": ids(1), "env=prod/t/y=10/m=3/f": ids(2)}.enter(t)
+	for sources, rows := range map[string]string{
+		"env=prod/t":                     "1|1|2 2|10|3",
+		"./env=prod/t/":                  "1|1|2 2|10|3",
+		".":                              "1|prod|1|2 2|prod|10|3",
+		"env=prod/t/y=1":                 "1|2",
+		"env=prod/t/y=1 env=prod/t/y=10": "1|1|2 2|10|3",
+		"env=prod/t/y=*/m=3/*":           "2|10|3",
+		"env=prod/t/y=10/m=3/f":          "2",
+	} {
+		t.Run(sources, func(t *testing.T) {
+			scan(t, winnow.Options{}, winnow.Query{}, strings.Fields(sources)...).gives(t, strings.Fields(rows)...).warns(t)
+		})
+	}
+}
+
+func TestPartitionValueThatDoesNotFit(t *testing.T) {
+	tree{"t/k=1/f": ids(1), "t/k=2x/f": ids(2), "t/k=3/f": ids(3)}.enter(t)
+	scan(t, winnow.Options{}, winnow.Query{}, "t").fails(t, winnow.ErrSchema, `"2x"`, "--schema union")
+	scan(t, union, where("k > '1'"), "t").gives(t, "2|2x", "3|3")
+}
+
+func TestFolderWithoutDataNeedNotFit(t *testing.T) {
+	tree{"t/k=1/f": ids(1), "t/k=2x/": nil, "t/k=2y/notes.txt": []byte("later"), "t/k=3/f": ids(3), "t/other=1/": nil}.enter(t)
+	for _, opts := range []winnow.Options{{}, union} {
+		scan(t, opts, winnow.Query{}, "t").gives(t, "1|1", "3|3").warns(t, "notes.txt")
+	}
+}
+
+func TestPartitionsDrift(t *testing.T) {
+	tree{"t/a=1/f": ids(1), "t/a=2/b=5/f": ids(2), "t/a=3/f": ids(3)}.enter(t)
+	scan(t, winnow.Options{}, winnow.Query{}, "t").gives(t, "1|1", "2|2", "3|3").warns(t, `"b" is in neither`)
+	scan(t, winnow.Options{}, where("b = 5"), "t").gives(t, "2|2|5").warns(t)
+	scan(t, winnow.Options{}, where("b IS NULL"), "t").gives(t, "1|1|NULL", "3|3|NULL")
+
+	tree{"t/A=1/b=2/f": ids(1), "t/b=3/a=4/f": ids(2), "t/f": ids(3)}.enter(t)
+	scan(t, winnow.Options{}, winnow.Query{}, "t").gives(t, "1|1|2", "2|4|3", "3|NULL|NULL")
+	scan(t, winnow.Options{}, where("a = 4", "id"), "t").gives(t, "2")
+}
+
+func TestRepeatedKey(t *testing.T) {
+	tree{"t/k=1/k=2/f": ids(1), "t/k=2/k=2/f": ids(2)}.enter(t)
+	for _, opts := range []winnow.Options{{}, noPruning} {
+		scan(t, opts, where("k = 2"), "t").gives(t, "2|2").warns(t, `"k" two values`)
+	}
+}
+
+// The parts store v: 7 as an int32, 1.5, or "a".
+func TestPartitionThatFilesStoreToo(t *testing.T) {
+	seven, half := part("int"), part("double")
+	for name, c := range map[string]struct {
+		files       tree
+		kind        string
+		ends, union string // the values of v, or ! and part of an error
+	}{
+		"the path wins":     {tree{"t/v=7/f": seven, "t/v=8/f": seven}, "int32", "7 8", "7 8"},
+		"a category":        {tree{"t/v=a/f": part("few_codes"), "t/v=b/f": ids(1)}, "dictionary<values=utf8, indices=int8, ordered=false>", "a b", "a b"},
+		"beside a stray":    {tree{"t/README": []byte("hello"), "t/v=7/f": seven}, "int32", "7", "7"},
+		"partitioned later": {tree{"t/old": seven, "t/v=8/f": ids(1)}, "int32", "7 8", "7 8"},
+		"one path lacks it": {tree{"t/a/v=6/f": ids(1), "t/b": seven, "t/c/v=7/f": seven}, "int32", "!--schema union", "6 7 7"},
+		"one path has it":   {tree{"t/a": seven, "t/v=8/f": ids(1), "t/z": seven}, "int32", "!--schema union", "7 8 7"},
+		"another spelling":  {tree{"t/v=07/f": seven}, "int32", "7", "7"},
+		"a float":           {tree{"t/v=1.5/f": half}, "float64", "1.5", "1.5"},
+		"a float left out":  {tree{"t/v=1.5/f": half, "t/v=2.5/f": ids(1)}, "float64", "!missing from t/v=2.5/f", "!missing from t/v=2.5/f"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c.files.enter(t)
+			for i, want := range []string{c.ends, c.union} {
+				opts := winnow.Options{UnionSchema: i == 1}
+				got := scan(t, opts, where("", "v"), "t")
+				if text, failing := strings.CutPrefix(want, "!"); failing {
+					got.fails(t, winnow.ErrSchema, text)
+					scan(t, opts, winnow.Query{}, "t").fails(t, winnow.ErrSchema, text)
+					continue
+				}
+				values := strings.Fields(want)
+				same(t, "schema", got.gives(t, values...).schema, []string{"v: " + c.kind})
+				var whole []string
+				for _, row := range scan(t, opts, winnow.Query{}, "t").rows {
+					whole = append(whole, strings.Split(row, "|")[1])
+				}
+				same(t, "among all columns", whole, values)
+				for _, v := range values {
+					if got := scan(t, opts, where("v = '"+v+"'", "v"), "t"); len(got.rows) != strings.Count(want, v) {
+						t.Errorf("v = %s gave %q, %v", v, got.rows, got.err)
+					}
+				}
+			}
+		})
+	}
+}
+
+func grid() tree {
+	files := tree{}
+	for i := range int64(16) {
+		files[fmt.Sprintf("t/a=%d/b=%d/f", i/4, i%4)] = ids(i)
+	}
+	return files
+}
+
+func TestPrunedFolderIsNeverListed(t *testing.T) {
+	grid().enter(t)
+	for filter, c := range map[string]struct{ rows, listed string }{
+		"a = 1 AND b = 2":                     {"6", "t/a=1 t/a=1/b=2"},
+		"a = 1 AND b > 1 AND id <> 6":         {"7", "t/a=1 t/a=1/b=2 t/a=1/b=3"},
+		"a = 1 AND b = 1 OR a = 2 AND b = 3":  {"5 11", "t/a=1 t/a=1/b=1 t/a=2 t/a=2/b=3"},
+		"NOT (a <> 2 OR b IN (0, 1, 2))":      {"11", "t/a=2 t/a=2/b=3"},
+		"a = 2 AND b = 0 AND id > 0 OR a > 7": {"8", "t/a=2 t/a=2/b=0"},
+		"a IS NULL":                           {"", ""},
+	} {
+		t.Run(filter, func(t *testing.T) {
+			store := new(bucket)
+			register(store)
+			rows := strings.Fields(c.rows)
+			scan(t, winnow.Options{}, where(filter, "id"), spyRoot+"t").gives(t, rows...)
+			const toTheEnds = "t t/a=0 t/a=0/b=0 t/a=3 t/a=3/b=3 "
+			same(t, "listed", distinct(store.listed), distinct(strings.Fields(toTheEnds+c.listed)))
+			same(t, "trees listed", store.trees, nil)
+			scan(t, noPruning, where(filter, "id"), spyRoot+"t").gives(t, rows...)
+		})
+	}
+}
+
+func TestPrunedFileIsNeverOpened(t *testing.T) {
+	grid().enter(t)
+	store := new(spy)
+	register(store)
+	got := scan(t, winnow.Options{}, where("a = 1 AND _file LIKE '%b=2/f'", "id"), spyRoot+"t").gives(t, "6")
+	same(t, "opened", distinct(store.opened), []string{"t/a=0/b=0/f", "t/a=1/b=2/f", "t/a=3/b=3/f"})
+	if m := got.metrics; m.FilesTotal != 4 || m.FilesPlanned != 1 || store.open != 0 {
+		t.Errorf("%d files listed, %d planned and %d left open; want 4, 1 and 0", m.FilesTotal, m.FilesPlanned, store.open)
+	}
+}
+
+func TestOneListingWhenNoFolderCanBePruned(t *testing.T) {
+	grid().enter(t)
+	store := new(bucket)
+	register(store)
+	dataset := must(winnow.DefaultEngine().Open(t.Context(), winnow.Options{}, spyRoot+"t"))
+	store.listed = nil
+	scanOf(t, dataset, where("id IN (6, 9)")).gives(t, "6|1|2", "9|2|1")
+	same(t, "listed", store.listed, nil)
+	same(t, "trees listed", store.trees, []string{"t"})
+}
