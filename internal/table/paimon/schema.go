@@ -76,6 +76,39 @@ func parseSchema(data []byte) (*tableSchema, error) {
 	return s, nil
 }
 
+// withOptionsOf returns the schema for reading the past: as in Paimon, its own
+// fields with the newest options. It keeps those of its own without which its
+// files would be misread: whether they have deletion vectors, and all that name
+// columns if the newest speak of a column that has since been added or renamed.
+func (s *tableSchema) withOptionsOf(newest *tableSchema) *tableSchema {
+	namesColumns := func(option string) bool {
+		return strings.HasPrefix(option, "fields.") || option == "sequence.field" || strings.HasSuffix(option, "-sequence-group")
+	}
+	namesChanged := false
+	for option, value := range newest.Options {
+		if !namesColumns(option) {
+			continue
+		}
+		for name := range strings.FieldsFuncSeq(option+"."+value, func(r rune) bool { return r == '.' || r == ',' }) {
+			now, then := newest.position(strings.TrimSpace(name)), s.position(strings.TrimSpace(name))
+			namesChanged = namesChanged || now >= 0 && (then < 0 || s.Fields[then].ID != newest.Fields[now].ID)
+		}
+	}
+	keeps := func(option string) bool {
+		return option == "deletion-vectors.enabled" || namesChanged && namesColumns(option)
+	}
+	past := *s
+	past.Options = map[string]string{}
+	for _, from := range []*tableSchema{s, newest} {
+		for option, value := range from.Options {
+			if keeps(option) == (from == s) || s == newest {
+				past.Options[option] = value
+			}
+		}
+	}
+	return &past
+}
+
 func (s *tableSchema) position(name string) int {
 	return slices.IndexFunc(s.Fields, func(f field) bool { return f.Name == name })
 }

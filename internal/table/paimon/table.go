@@ -121,9 +121,9 @@ func (t *Table) look(r *reader, travels, wantRows bool) (*state, error) {
 		newest = max(newest, s.commit.SchemaID)
 	}
 	if s.schema, err = t.loadSchema(r, s, newest); err == nil && travels {
-		// Rules of access hold for the past too.
-		if err = s.schema.refuseOption("query-auth.enabled"); err == nil {
-			s.schema, err = t.loadSchema(r, s, s.commit.SchemaID)
+		var then *tableSchema
+		if then, err = t.loadSchema(r, s, s.commit.SchemaID); err == nil {
+			s.schema = then.withOptionsOf(s.schema)
 		}
 	}
 	if err == nil {
