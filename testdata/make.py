@@ -20,7 +20,7 @@ GROUP_ROWS, PAGE_ROWS = 2048, 256
 FIRST, LAST = "tenant-00000", "tenant-99999"
 
 # Most row groups hold both extremes, so their bounds prune nothing.
-TENANTS = [
+TENANTS: list[list[str | None]] = [
     [FIRST, "tenant-00042", "tenant-00100", LAST],
     [FIRST, "tenant-00041", "tenant-00043", LAST],
     [FIRST, LAST],
