@@ -108,7 +108,7 @@ func (r *Reader) peekAt(offset, want int64) ([]byte, error) {
 		want = max(want, bulkRead)
 	}
 	if r.file.Remote() && !r.chunk.Group.Fetched.Holds(parquet.Extent{Offset: offset, Length: 1}) {
-		want = max(want, remoteRead)
+		want = max(want, r.file.ReadAhead(remoteRead))
 	}
 	buf, err := r.read(parquet.Extent{Offset: offset, Length: min(want, r.chunk.Pages.End()-offset)})
 	r.file.Budget.Put(r.ownPeek)

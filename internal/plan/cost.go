@@ -2,9 +2,11 @@ package plan
 
 import (
 	"math"
+	"slices"
 	"sync/atomic"
 
 	"github.com/winnow/winnow/internal/column"
+	"github.com/winnow/winnow/internal/metrics"
 	"github.com/winnow/winnow/internal/parquet"
 	"github.com/winnow/winnow/internal/predicate"
 )
@@ -52,13 +54,24 @@ func (e *evidence) groupSize() (stored, uncompressed int64) {
 	return stored, uncompressed
 }
 
+// crowd guesses how many row groups go through a stage together. They wait for
+// one round trip between them, but each pays for its own bytes.
+func (e *evidence) crowd() int64 {
+	return int64(max(1, e.plan.Peers)) * max(1, e.group.File.Metrics.Get(metrics.FilesPlanned))
+}
+
+// outweighsRoundTrip reports whether a wave of requests that may spare so many
+// groups like this one is worth the wait. About half of such waves spare nothing.
+func (e *evidence) outweighsRoundTrip(groups int64) bool {
+	stored, _ := e.groupSize()
+	return stored > e.group.File.Price().RoundTrip()/2/groups
+}
+
 // roundTripPays reports whether a remote group is big enough for one more wave
-// of requests. The groups of a scan wait together, so each bears a part of the delay.
+// of requests. However large the crowd, each request has a price of its own.
 func (e *evidence) roundTripPays() bool {
 	const overlap = 16
-	price := e.group.File.Price()
-	stored, uncompressed := e.groupSize()
-	return price.Of(0, stored)+DecodeCost*float64(uncompressed) > price.Request/overlap
+	return e.outweighsRoundTrip(min(e.crowd(), overlap))
 }
 
 // mostProbes returns the number of keys beyond which a chunk's bloom filter would
@@ -73,9 +86,12 @@ func mostProbes(c *column.Chunk) int {
 	return int(max(64, min(2/falsePositives, DecodeCost*float64(c.UncompressedSize)/probeCost)))
 }
 
-func (e *evidence) bloomPays(c *column.Chunk, probes int) bool {
-	price := e.group.File.Price()
+func (e *evidence) bloomPays(c *column.Chunk, hashes []uint64) bool {
+	price, probes := e.group.File.Price(), len(hashes)
 	if e.group.File.Remote() {
+		if e.group.Fetched.Holds(c.WantBloom(nil, hashes)...) {
+			return true
+		}
 		bytes := min(int64(probes)*price.Gap(), max(c.Bloom.Length, price.Gap()))
 		return e.roundTripPays() && float64(bytes) <= e.blooms.chance()*float64(max(c.Pages.Length, price.Gap()))
 	}
@@ -93,13 +109,14 @@ func dictionaryIsCheap(c *column.Chunk) bool {
 }
 
 // dictionaryPays is true on a local disk, since the filter would read the
-// dictionary anyway. A remote one must not be most of what it can save.
+// dictionary anyway. A remote one must not be most of what it can save, and
+// when little is left to read, it comes with the pages.
 func (e *evidence) dictionaryPays(c *column.Chunk) bool {
-	if !e.group.File.Remote() || c.DictionarySize <= e.group.File.Price().Gap() {
+	if !e.group.File.Remote() || e.group.Fetched.Holds(c.WantDictionary(nil)...) {
 		return true
 	}
 	stored, _ := e.groupSize()
-	return c.DictionarySize < stored/2
+	return e.outweighsRoundTrip(e.crowd()) && c.DictionarySize <= max(stored/2, e.group.File.Price().Gap())
 }
 
 // FetchesOutputsEarly reports whether a remote group's output columns should be
@@ -111,12 +128,25 @@ func (p *Planner) FetchesOutputsEarly(group *column.Group, g *Group) bool {
 	if p.Disabled.Has(LateMaterialization) || candidates < group.Rows/4 || !e.roundTripPays() {
 		return true
 	}
+	// Without offset indexes, only a group with no match at all is spared. When
+	// statistics have singled one out, it most likely has the rows that are sought.
+	const few = 2
+	if e.crowd() <= few && !e.outputsHaveIndexes() {
+		return true
+	}
 	expected := float64(candidates)
 	for _, step := range g.Steps {
 		expected *= step.Share
 	}
 	const usualPageRows = 20_000
 	return expected >= 4*math.Ceil(float64(candidates)/usualPageRows)
+}
+
+func (e *evidence) outputsHaveIndexes() bool {
+	return !e.Disabled.Has(PageIndex) && slices.ContainsFunc(e.Outputs, func(leaf *parquet.Leaf) bool {
+		c, err := e.group.Chunk(leaf)
+		return err == nil && c.OffsetIndex.Length > 0
+	})
 }
 
 // Meter measures one conjunct over a scan.

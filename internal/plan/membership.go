@@ -24,7 +24,7 @@ func (e *evidence) probes(c *column.Chunk, test *predicate.Test) ([]uint64, stri
 		return nil, "equal values of this type may hash differently"
 	case !ok:
 		return nil, "among so many keys, one would nearly always pass by chance"
-	case !e.bloomPays(c, len(hashes)):
+	case !e.bloomPays(c, hashes):
 		return nil, "probing would cost more than it is likely to save"
 	}
 	return hashes, ""

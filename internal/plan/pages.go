@@ -18,13 +18,16 @@ func (e *evidence) pageIndexes() {
 		return
 	}
 	if e.group.File.Remote() {
-		if !e.roundTripPays() {
+		wanted := e.wantIndexes()
+		if !e.group.Fetched.Holds(wanted...) && !e.roundTripPays() {
 			for i := range g.Steps {
 				e.Trace.note(&g.Steps[i], PageIndex, "fetching it would cost more than reading the row group")
 			}
 			return
 		}
-		e.fetchIndexes()
+		if e.err == nil {
+			e.err = e.group.Fetched.FetchIndexes(e.group, wanted)
+		}
 	}
 	g.Steps = slices.Clone(g.Steps)
 	for i := range g.Steps {
@@ -48,16 +51,15 @@ func (e *evidence) pageIndexes() {
 	})
 }
 
-// fetchIndexes also gets the output columns' offset indexes, which lie close by.
-func (e *evidence) fetchIndexes() {
-	var wanted []parquet.Extent
+// wantIndexes includes the output columns' offset indexes, which lie close by.
+func (e *evidence) wantIndexes() (wanted []parquet.Extent) {
 	e.eachTest(func(c *column.Chunk, _ *predicate.Test) { wanted = c.WantIndexes(wanted, true) })
 	for _, leaf := range e.Outputs {
 		if c, err := e.group.Chunk(leaf); err == nil {
 			wanted = c.WantIndexes(wanted, false)
 		}
 	}
-	e.fetch(wanted)
+	return wanted
 }
 
 // pagesOf returns the rows for which a node may be true, and those for which it surely is.

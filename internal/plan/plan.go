@@ -88,6 +88,8 @@ type Group struct {
 	Steps []Step
 	// Remembered: Rows came from the condition cache.
 	Remembered bool
+	// Peers is how many groups of its block statistics have left, itself included.
+	Peers int
 }
 
 // Step is what metadata has left of a conjunct.

@@ -75,6 +75,7 @@ func (f *File) NextBlock(dst []Group, counters *metrics.Counters) []Group {
 	}
 
 	var pruned int64
+	begin, peers := len(dst), 0
 	for at = range groupRows {
 		g.Index, g.Outcome, g.Rows, g.Steps = first+at, metrics.GroupsRead, nil, steps
 		if endRow = g.FirstRow + groupRows[at]; !f.possible {
@@ -87,7 +88,7 @@ func (f *File) NextBlock(dst []Group, counters *metrics.Counters) []Group {
 		}
 		switch p.apply(&g, Statistics, byStatistics); {
 		case g.Outcome == metrics.GroupsRead:
-			g.Rows = selection.All(groupRows[at])
+			g.Rows, peers = selection.All(groupRows[at]), peers+1
 			dst = append(dst, g)
 		case p.Trace != nil || g.Outcome != metrics.GroupsPrunedStatistics:
 			dst = append(dst, g)
@@ -95,6 +96,9 @@ func (f *File) NextBlock(dst []Group, counters *metrics.Counters) []Group {
 			pruned++
 		}
 		g.FirstRow = endRow
+	}
+	for i := begin; i < len(dst); i++ {
+		dst[i].Peers = peers
 	}
 	counters.Add(metrics.GroupsPrunedStatistics, pruned)
 	return dst

@@ -135,7 +135,7 @@ func (w *groupWork) fetchIndexes(chunks []*column.Chunk) error {
 	for _, c := range chunks {
 		wanted = c.WantIndexes(wanted, false)
 	}
-	return w.group.Fetched.Fetch(w.group, wanted)
+	return w.group.Fetched.FetchIndexes(w.group, wanted)
 }
 
 // begin counts the group as read when its first part starts.

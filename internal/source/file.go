@@ -26,6 +26,8 @@ type Env struct {
 	Metrics *metrics.Counters
 	Kernels kernel.Set
 	Limits  Limits
+
+	largestFooter atomic.Int64
 }
 
 // Limits bound what a file may ask of memory.

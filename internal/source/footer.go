@@ -35,6 +35,7 @@ func (f *File) LoadFooter(opts *SchemaOptions) (*schema.Schema, error) {
 	cached, err := cache.Load(f.Ctx, f.Cache, f.Key(cache.Footer, 0), f.readFooter)
 	if err == nil {
 		f.Footer = cached.footer
+		f.noteFooterSize(f.Footer.Size())
 		err = f.checkFooterSize(f.Footer.Size())
 	}
 	if err != nil {
@@ -62,18 +63,13 @@ func (f *File) checkFooterSize(size int64) error {
 	return nil
 }
 
-// usualFooterSize guesses how much of a file's end holds its footer, so that one read is enough.
-func usualFooterSize(fileSize int64) int64 {
-	return min(fileSize, max(8<<10, min(fileSize/4096, 256<<10)))
-}
-
 func (f *File) readFooter() (cachedFooter, int, error) {
 	size, tail := f.Object.Size, f.Object.Tail
 	if _, err := f.Open(); err != nil {
 		return cachedFooter{}, 0, err
 	}
 	if len(tail) < parquet.TrailerSize {
-		buf, err := f.Budget.Get(int(usualFooterSize(size)))
+		buf, err := f.Budget.Get(int(f.tailSize()))
 		if err != nil {
 			return cachedFooter{}, 0, err
 		}
@@ -99,7 +95,7 @@ func (f *File) readFooter() (cachedFooter, int, error) {
 	} else {
 		raw = make([]byte, length)
 		copy(raw[missing:], have)
-		if err := f.ReadAt(raw[:missing], start); err != nil {
+		if err := f.readInParts(raw[:missing], start); err != nil {
 			return cachedFooter{}, 0, err
 		}
 	}
@@ -108,6 +104,7 @@ func (f *File) readFooter() (cachedFooter, int, error) {
 	if err != nil {
 		return cachedFooter{}, 0, err
 	}
+	f.keepTail(tail, start)
 	description := footer.Description()
 	return cachedFooter{footer, cache.Digest(description[:]...)}, footer.Weight(), nil
 }

@@ -1,0 +1,48 @@
+package scan
+
+import (
+	arrowmemory "github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/winnow/winnow/internal/metrics"
+	"github.com/winnow/winnow/internal/table"
+)
+
+// StartAhead is Start without the wait for a remote store to confirm what is
+// known of the table: reading begins meanwhile. It returns only once the store
+// has answered, so neither a stale schema nor a stale row gets out.
+func StartAhead(env *table.Env, workers *Workers, allocator arrowmemory.Allocator, t table.Table, q Query) (*Scan, error) {
+	var guess table.Table
+	guesser, ok := t.(table.Guesser)
+	if ok && env.Trace == nil && q.Limit != 0 {
+		guess = guesser.Guess()
+	}
+	if guess == nil {
+		return Start(env, workers, allocator, t, q)
+	}
+	ctx := env.Ctx
+	if s, err := Start(env, workers, allocator, guess, q); err == nil {
+		s.table = t
+		s.scheduler.workAhead()
+		right, err := guesser.Confirm(env, guess)
+		if right {
+			return s, nil
+		}
+		if _ = s.Close(); err != nil {
+			return nil, err
+		}
+	}
+	env.Ctx = ctx
+	for m := range env.Metrics {
+		if m := metrics.Metric(m); m != metrics.ReadRequests && m != metrics.BytesRead {
+			env.Metrics[m].Store(0)
+		}
+	}
+	return Start(env, workers, allocator, t, q)
+}
+
+// workAhead begins the work before anyone asks for a result.
+func (s *scheduler) workAhead() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.recruit()
+}
