@@ -9,6 +9,7 @@ import math
 import shutil
 import sys
 import tempfile
+import time
 from collections import Counter, defaultdict
 from contextlib import closing
 from pathlib import Path
@@ -120,9 +121,11 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--filters", type=int, default=100_000, help="stop after this many filters")
     parser.add_argument("--files", type=int, default=sys.maxsize, help="or after this many files")
+    parser.add_argument("--seconds", type=float, default=math.inf, help="or after this long")
     parser.add_argument("--per-file", type=int, default=200, help="filters for each file")
     parser.add_argument("--seed", type=int, default=0, help="that of the first file")
     args = parser.parse_args()
+    deadline = time.monotonic() + args.seconds
 
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     with tempfile.TemporaryDirectory() as folder, closing(ParquetJava()) as java:
@@ -138,7 +141,7 @@ def main() -> int:
                 print(f"seed {seed}, {name}, {kept}: {error}", flush=True)
             path.unlink()
             done = sum(each["filters"] for each in counts.values())
-            if done >= args.filters:
+            if done >= args.filters or time.monotonic() > deadline:
                 break
             if seed % 12 == 11:
                 print(f"{done} filters, up to seed {seed}", flush=True)
