@@ -17,6 +17,7 @@ import (
 const (
 	progressDelay = time.Second
 	progressTick  = 100 * time.Millisecond
+	echoCells     = len("^C") // which the terminal adds to the line
 )
 
 // progress is the process's one status line. Whatever else may reach the terminal goes through aside.
@@ -69,7 +70,7 @@ func (p *progressLine) aside(write func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.drawn > 0 {
-		_, _ = fmt.Fprintf(p.terminal, "\r%*s\r", p.drawn, "")
+		_, _ = fmt.Fprintf(p.terminal, "\r%*s\r", p.drawn+echoCells, "")
 		p.drawn = 0
 	}
 	write()
@@ -109,7 +110,7 @@ func (p *progressLine) draw(now time.Time) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.terminal != nil && !p.midLine && now.Sub(p.quiet) >= progressDelay {
-		room := p.width() - 1 // a line that wrapped could not be erased
+		room := max(p.width()-1-echoCells, 0) // a line that wrapped could not be erased
 		text := p.text(now.Sub(p.began).Truncate(time.Second))
 		p.drawn = min(max(p.drawn, len(text)), room)
 		_, _ = fmt.Fprintf(p.terminal, "\r%-*.*s", p.drawn, room, text)

@@ -43,7 +43,7 @@ func TestProgress(t *testing.T) {
 	_, _ = io.WriteString(rows, "a,b\n1,")
 	after(time.Hour, "a,b\n1,")
 	_, _ = io.WriteString(rows, "2\n")
-	width = 11
+	width = 13
 	after(time.Hour, "a,b\n1,2\n[#####----")
 	_, _ = io.WriteString(&sharedOutput{line: line, to: io.Discard, piped: true}, "3,4\n")
 	after(time.Hour, "a,b\n1,2\n")
