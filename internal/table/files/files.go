@@ -45,9 +45,12 @@ type Table struct {
 	mu       sync.Mutex
 	listings *listings // kept only within MaxStaleness
 	// The last merged schema, so that its pointer stays the same while the files do.
-	merged    *schema.Schema
-	mergedKey []sample
-	keys      []partitionKey
+	merged     *schema.Schema
+	mergedKey  []sample
+	keys       []partitionKey
+	remoteFile remoteFile
+	// folders are the remote sources that have proved to be folders. Listing one again shows that it still is.
+	folders sync.Map
 }
 
 // New returns the table of the given sources.
@@ -71,6 +74,7 @@ func (t *Table) Forget() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.listings = nil
+	t.folders.Clear()
 }
 
 func (t *Table) currentListings() *listings {
@@ -107,8 +111,9 @@ func (t *Table) Snapshot(env *table.Env, filter *predicate.Filter) (table.Snapsh
 		}
 		_ = s.Close()
 		t.Forget()
-		// A file was replaced between being listed and being opened.
-		if !errors.Is(err, fault.ErrChanged) || tries == 5 {
+		// A file was replaced between being listed and being opened, or a folder by a file.
+		stale := errors.Is(err, fault.ErrChanged) || s.assumed.Load() && errors.Is(err, fs.ErrNotExist)
+		if !stale || tries == 5 {
 			return nil, err
 		}
 	}
@@ -118,7 +123,7 @@ func (t *Table) Snapshot(env *table.Env, filter *predicate.Filter) (table.Snapsh
 func (s *snapshot) findRoots() error {
 	sources := s.table.sources
 	s.roots = make([]place, len(sources))
-	err := s.each(len(sources), sources[0].Store, func(i int) (err error) {
+	err := s.env.Each(len(sources), sources[0].Store, func(i int) (err error) {
 		if s.roots[i], err = s.root(sources[i]); err != nil {
 			return fault.InFile(err, storage.Redact(sources[i].Path))
 		}
@@ -135,12 +140,20 @@ func (s *snapshot) findRoots() error {
 func (s *snapshot) root(source Source) (place, error) {
 	dir, pattern := splitGlob(source.Path)
 	_, remote := source.Store.(storage.Remote)
+	if folder, known := s.table.folders.Load(source.Path); known {
+		s.assumed.Store(true)
+		return folder.(place), nil
+	}
 	if pattern == nil || !remote { // a local name may hold a glob's characters
 		obj, err := s.stat(source.Store, source.Path, len(s.table.sources) == 1)
 		if pattern == nil || !errors.Is(err, fs.ErrNotExist) {
 			// A shell's expansion of folder/* names _SUCCESS too.
 			stray := len(s.table.sources) > 1 && hidden(baseName(source.Path), obj.Dir)
-			return place{store: source.Store, Object: obj, at: []int{0}, found: stray}, err
+			root := place{store: source.Store, Object: obj, at: []int{0}, found: stray}
+			if remote && obj.Dir {
+				s.table.folders.Store(source.Path, root)
+			}
+			return root, err
 		}
 	}
 	return place{store: source.Store, Object: storage.Object{Path: dir, Dir: true}, pattern: pattern, at: []int{0}}, checkGlob(pattern)

@@ -35,7 +35,8 @@ func slashed(p string) string {
 func splitGlob(source string) (dir string, pattern []string) {
 	source = slashed(source)
 	wildcard := strings.IndexAny(source, "*?[")
-	if wildcard < 0 || strings.HasPrefix(source, "http://") || strings.HasPrefix(source, "https://") {
+	scheme, _, _ := strings.Cut(source, "://")
+	if wildcard < 0 || strings.EqualFold(scheme, "http") || strings.EqualFold(scheme, "https") {
 		return source, nil
 	}
 	cut := strings.LastIndexByte(source[:wildcard], '/')

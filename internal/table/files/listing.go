@@ -5,13 +5,11 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/winnow/winnow/internal/cache"
 	"github.com/winnow/winnow/internal/fault"
 	"github.com/winnow/winnow/internal/metrics"
-	"github.com/winnow/winnow/internal/source"
 	"github.com/winnow/winnow/storage"
 )
 
@@ -21,19 +19,39 @@ type listings struct {
 	mu      sync.Mutex
 	objects map[string]storage.Object
 	folders map[string][]storage.Object
+	// asked has the paths being asked about now, each with a channel that the answer closes.
+	asked map[string]chan struct{}
 }
 
 func lookUp[T any](l *listings, known *map[string]T, path string, learn func() (T, error)) (T, error) {
 	l.mu.Lock()
-	value, ok := (*known)[path]
-	l.mu.Unlock()
-	if ok {
+	defer l.mu.Unlock()
+	if value, ok := (*known)[path]; ok {
 		return value, nil
 	}
-	value, err := learn()
-	if err == nil {
+	if answered := l.asked[path]; answered != nil {
+		l.mu.Unlock()
+		<-answered
 		l.mu.Lock()
-		defer l.mu.Unlock()
+		if value, ok := (*known)[path]; ok {
+			return value, nil
+		}
+	} else {
+		if answered = make(chan struct{}); l.asked == nil {
+			l.asked = map[string]chan struct{}{}
+		}
+		l.asked[path] = answered
+		defer func() {
+			delete(l.asked, path)
+			close(answered)
+		}()
+	}
+	value, err := func() (T, error) {
+		l.mu.Unlock()
+		defer l.mu.Lock()
+		return learn()
+	}()
+	if err == nil {
 		if *known == nil {
 			*known = map[string]T{}
 		}
@@ -57,7 +75,7 @@ func (s *snapshot) stat(store storage.Store, path string, alone bool) (storage.O
 			key := cache.Key{File: cache.Digest(path), Kind: cache.Seen}
 			if _, seen := cache.Get[bool](s.env.Cache, key); !seen {
 				if tail = 16 << 10; alone {
-					tail = 128 << 10
+					tail = 512 << 10 // often its page indexes too
 				}
 				s.env.Cache.Put(key, true, 0)
 			}
@@ -131,37 +149,6 @@ func (s *snapshot) children(p *place) ([]place, error) {
 	return children, nil
 }
 
-// each calls do for 0 to n-1, on as many goroutines as suit the store, and returns the first error in that order.
-func (s *snapshot) each(n int, store storage.Store, do func(i int) error) error {
-	width := s.env.Threads
-	if _, remote := store.(storage.Remote); remote {
-		width = source.RemoteRequests
-	} else if n < 4 {
-		width = 1
-	}
-	errs := make([]error, n)
-	var next atomic.Int64
-	work := func() {
-		for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
-			if errs[i] = fault.Guard(func() error { return do(i) }); errs[i] != nil {
-				next.Store(int64(n))
-			}
-		}
-	}
-	var others sync.WaitGroup
-	for range min(width, n) - 1 {
-		others.Go(work)
-	}
-	work()
-	others.Wait()
-	for _, err := range errs {
-		if err != nil {
-			return err
-		}
-	}
-	return s.env.Ctx.Err()
-}
-
 // filesUnder lists the roots, a level at a time, and returns their files in
 // order. A place that keep rejects is dropped, and never listed.
 func (s *snapshot) filesUnder(keep func(*place) (bool, error)) ([]place, error) {
@@ -180,7 +167,7 @@ func (s *snapshot) filesUnder(keep func(*place) (bool, error)) ([]place, error) 
 			}
 		}
 		below := make([][]place, len(folders))
-		err := s.each(len(folders), s.roots[0].store, func(i int) (err error) {
+		err := s.env.Each(len(folders), s.roots[0].store, func(i int) (err error) {
 			below[i], err = s.children(&folders[i])
 			return err
 		})

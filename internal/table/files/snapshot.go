@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"path"
 	"slices"
+	"sync/atomic"
 
 	"github.com/winnow/winnow/internal/fault"
 	"github.com/winnow/winnow/internal/metrics"
@@ -21,6 +22,8 @@ type snapshot struct {
 	env      *table.Env
 	filter   *predicate.Filter
 	listings *listings
+
+	assumed atomic.Bool // some root was taken for a folder without asking
 
 	roots []place
 	base  string // partitions are named below it
@@ -81,7 +84,7 @@ func (s *snapshot) start() error {
 	}
 	var ends [2]sample
 	var settings [2][]setting
-	err := s.each(len(ends), s.roots[0].store, func(i int) error {
+	err := s.env.Each(len(ends), s.roots[0].store, func(i int) error {
 		p, err := s.end(s.roots, i == 1, &ends[i])
 		if p != nil {
 			settings[i] = s.settings(p)
@@ -105,6 +108,7 @@ func (s *snapshot) errEmpty(roots []place) error {
 func (s *snapshot) openOnly() (err error) {
 	f := s.roots[0].file()
 	f.Alone = true
+	s.table.noteRemoteFile(f.Store, f.Object)
 	if f.Opened, f.Schema, err = f.Open(s.env); err != nil {
 		return err
 	}
@@ -122,7 +126,7 @@ func (s *snapshot) listWholeTrees() error {
 	if _, ok := s.roots[0].store.(storage.TreeLister); !ok || !s.table.opts.Union && (s.filter == nil || last == nil || len(s.pathConjuncts(last)) > 0) {
 		return nil
 	}
-	return s.each(len(s.roots), s.roots[0].store, func(i int) error { return s.listTree(&s.roots[i]) })
+	return s.env.Each(len(s.roots), s.roots[0].store, func(i int) error { return s.listTree(&s.roots[i]) })
 }
 
 // end finds the first or the last file under some places, listing only the way
@@ -173,7 +177,7 @@ func (s *snapshot) Widen() (bool, error) {
 		return false, err
 	}
 	all := make([]sample, len(files))
-	if err := s.each(len(files), s.roots[0].store, func(i int) error { return s.load(&files[i], &all[i]) }); err != nil {
+	if err := s.env.Each(len(files), s.roots[0].store, func(i int) error { return s.load(&files[i], &all[i]) }); err != nil {
 		return false, err
 	}
 	var distinct []sample
