@@ -25,7 +25,7 @@ func (t *readTask) fetchFilter() error {
 }
 
 func (t *readTask) fetchOutputs() error {
-	if !t.group.File.Remote() || t.fetchedOutputs {
+	if !t.group.File.Remote() || t.fetchedOutputs || t.cramped {
 		return nil
 	}
 	rows := selection.Selection(nil).AppendBitmap(t.window.Base, t.window.Bits)
@@ -33,6 +33,17 @@ func (t *readTask) fetchOutputs() error {
 		rows = rows.Intersect(selection.All(t.window.Base + int64(t.window.Bits.After(wanted))))
 	}
 	return t.fetch(t.outputChunks, rows)
+}
+
+// stopFetching gives decoding the memory of what was fetched ahead, and from then
+// on pages are read as they are needed. It reports whether that is new.
+func (t *readTask) stopFetching() bool {
+	if t.cramped || !t.group.File.Remote() {
+		return false
+	}
+	t.cramped = true
+	t.group.Fetched.Drop(t)
+	return true
 }
 
 func (t *readTask) fetch(chunks []*column.Chunk, rows selection.Selection) (err error) {

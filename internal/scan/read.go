@@ -28,6 +28,7 @@ type readTask struct {
 	passed   selection.Selection
 
 	started, fetchedOutputs bool
+	cramped                 bool                             // memory is too short to fetch ahead
 	readers                 map[*parquet.Leaf]*column.Reader // of the filter
 	tests                   map[testKey]*column.Cursor
 	outputs                 [][]*column.Cursor
@@ -118,6 +119,10 @@ func (t *readTask) shrinking(rows *int, try func() error, rewind func()) error {
 		err := t.scan.env.Ctx.Err()
 		if err == nil {
 			err = t.scan.scheduler.decode(try)
+		}
+		if errors.Is(err, fault.ErrMemory) && t.stopFetching() {
+			rewind()
+			continue
 		}
 		if *rows == 1 || !errors.Is(err, column.ErrTooBig) && !errors.Is(err, fault.ErrMemory) {
 			return err
