@@ -80,12 +80,19 @@ func (t *computedTask) start() (err error) {
 			runs[i].Close()
 		}
 	}()
-	if !t.scan.query.PlanOnly {
-		t.rows, err = t.plan.Combine(runs, t.scan.allocator)
-		return err
+	// A lookup is all first batches, so idle threads help to get them. Remote runs
+	// are under way already, and their helpers must not hold a place to decode.
+	nanos := 2 * wakeCost * float64(len(runs))
+	if t.scan.scheduler.waiters > 0 {
+		nanos = 0
 	}
-	for i := 0; i < len(runs) && err == nil; i++ {
-		_, err = runs[i].Next() // there are no batches, so it goes to the end
+	err = t.scan.scheduler.share(len(runs), nanos, func(i int) (err error) {
+		r := runs[i].(*run)
+		r.first, err = r.Next() // a plan alone has no batches, so that goes to its end
+		return err
+	})
+	if err == nil && !t.scan.query.PlanOnly {
+		t.rows, err = t.plan.Combine(runs, t.scan.allocator)
 	}
 	return err
 }
@@ -166,6 +173,7 @@ type run struct {
 	inputs     []table.Input
 	batchBytes int64
 	current    *Scan
+	first      arrow.RecordBatch // read, and not yet given
 }
 
 func (r *run) open() {
@@ -190,6 +198,10 @@ func (r *run) open() {
 }
 
 func (r *run) Next() (arrow.RecordBatch, error) {
+	if first := r.first; first != nil {
+		r.first = nil
+		return first, nil
+	}
 	for r.current != nil {
 		got, more, err := r.current.scheduler.next()
 		switch convert := r.current.reading.Convert; {
@@ -212,6 +224,10 @@ func (r *run) Next() (arrow.RecordBatch, error) {
 }
 
 func (r *run) Close() {
+	if r.first != nil {
+		r.first.Release()
+		r.first = nil
+	}
 	if r.current != nil {
 		r.current.scheduler.stop()
 		r.current = nil

@@ -5,6 +5,7 @@ import (
 	"compress/bzip2"
 	"encoding/binary"
 	"io"
+	"slices"
 	"sync"
 
 	"github.com/klauspost/compress/zstd"
@@ -120,6 +121,7 @@ func decodeBlocks[T any, P record[T]](c *container, blocks []byte) (records []T,
 		}
 		const recordWeight = 600
 		weight += len(block) + recordWeight*int(count)
+		records = slices.Grow(records, int(min(count, 1<<12)))
 		for range count {
 			records = append(records, *new(T))
 			last := P(&records[len(records)-1])

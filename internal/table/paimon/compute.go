@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/winnow/winnow/filter"
+	"github.com/winnow/winnow/internal/fault"
 	"github.com/winnow/winnow/internal/kernel"
 	"github.com/winnow/winnow/internal/predicate"
 	"github.com/winnow/winnow/internal/rowfilter"
@@ -265,7 +266,7 @@ func (p *planner) compute(r *recipe, runs [][]*liveFile) (table.File, error) {
 		if err != nil {
 			return nil, err
 		}
-		out := &combined{Batches: runs[0], late: late, keep: upTo(r.returned), root: root}
+		out := &combined{Batches: runs[0], late: late, columns: r.columns[:r.returned], root: root}
 		if r.spec != nil {
 			spec, inputs := *r.spec, make([]merge.Input, len(runs))
 			for i, run := range runs {
@@ -300,16 +301,22 @@ func (r *recipe) bindLate(kernels kernel.Set, allocator memory.Allocator) (*rowf
 // combined applies the late filter. Its batches may have more columns than are returned, after those.
 type combined struct {
 	table.Batches
-	late *rowfilter.Filter
-	keep []int
-	root place
+	late    *rowfilter.Filter
+	columns columnSet // those returned
+	root    place
 }
 
 func (c *combined) Next() (arrow.RecordBatch, error) {
 	batch, err := c.Batches.Next()
-	if batch == nil || c.late == nil {
-		return batch, c.root.blame(err)
+	if batch != nil && c.late != nil {
+		defer batch.Release()
+		batch, err = c.late.Apply(batch, upTo(len(c.columns)))
 	}
-	defer batch.Release()
-	return c.late.Apply(batch, c.keep)
+	for i := 0; batch != nil && i < len(c.columns); i++ {
+		if f := &c.columns[i].Arrow; !f.Nullable && batch.Column(i).NullN() > 0 {
+			batch.Release()
+			batch, err = nil, fault.New(fault.ErrSchema, "column %q is NOT NULL, and a merge or a cast leaves a null in it", f.Name)
+		}
+	}
+	return batch, c.root.blame(err)
 }

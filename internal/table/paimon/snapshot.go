@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync/atomic"
 
 	"github.com/winnow/winnow/internal/cache"
 	"github.com/winnow/winnow/internal/fault"
@@ -98,19 +97,22 @@ func (s *snapshot) Files() ([]table.File, error) {
 		return nil, err
 	}
 	entries := make([][]entry, len(manifests))
-	var missesDeletions atomic.Bool
 	err = s.env.Each(len(manifests), s.table.root.store, func(i int) (err error) {
-		m := &manifests[i]
-		if entries[i], err = s.loadEntries(p, m); m.Deleted > 0 && int64(len(entries[i])) < m.Added+m.Deleted {
-			missesDeletions.Store(true)
+		if p.skipsManifest(manifests[i]) {
+			return nil
 		}
+		entries[i], err = s.loadEntries(p, manifests[i])
 		return cmp.Or(err, s.env.Ctx.Err())
 	})
 	if err != nil {
 		return nil, err
 	}
+	missesDeletions := false
+	for i, m := range manifests {
+		missesDeletions = missesDeletions || m.Deleted > 0 && int64(len(entries[i])) < m.Added+m.Deleted
+	}
 	// A file whose deletion went unread must be ruled out as that was, whatever is disabled.
-	buckets, err := s.liveBuckets(p, entries, !s.env.Disabled.Has(plan.Bucket) || missesDeletions.Load())
+	buckets, err := s.liveBuckets(p, entries, !s.env.Disabled.Has(plan.Bucket) || missesDeletions)
 	if err != nil {
 		return nil, s.table.root.blame(err)
 	}
@@ -118,7 +120,7 @@ func (s *snapshot) Files() ([]table.File, error) {
 	return files, s.table.root.blame(err)
 }
 
-func (s *snapshot) loadLists() (manifests []manifest, indexes []indexFile, err error) {
+func (s *snapshot) loadLists() (manifests []*manifest, indexes []indexFile, err error) {
 	c, folder := s.commit, s.table.root.join("manifest")
 	var base, delta []manifest
 	err = s.env.Each(3, folder.store, func(i int) (err error) {
@@ -132,10 +134,12 @@ func (s *snapshot) loadLists() (manifests []manifest, indexes []indexFile, err e
 		}
 		return err
 	})
-	manifests = slices.Concat(base, delta)
+	manifests = make([]*manifest, 0, len(base)+len(delta))
 	var files int64
-	for i := range manifests {
-		files += manifests[i].Added - manifests[i].Deleted
+	for _, list := range [][]manifest{base, delta} {
+		for i := range list {
+			manifests, files = append(manifests, &list[i]), files+list[i].Added-list[i].Deleted
+		}
 	}
 	s.env.Metrics.Add(metrics.ManifestsTotal, int64(len(manifests)))
 	s.env.Metrics.Add(metrics.FilesTotal, files)
@@ -144,9 +148,6 @@ func (s *snapshot) loadLists() (manifests []manifest, indexes []indexFile, err e
 
 // loadEntries returns those of a manifest, less some that cannot match.
 func (s *snapshot) loadEntries(p *pruner, m *manifest) ([]entry, error) {
-	if p.skipsManifest(m) {
-		return nil, nil
-	}
 	var side *sidecar
 	var blocks []block
 	if p.usesSidecars() {
