@@ -64,6 +64,8 @@ func (c *faultCase) disturb(t *testing.T, n, threads int, remote bool, cause err
 		return false
 	case err == nil && errors.Is(cause, context.Canceled): // it came too late to matter
 		checkSame(t, "rows given as whole", got, c.want)
+	case err == nil && remote && store.failedOpen.Load(): // a scan that cannot start on its guess of the version starts again
+		checkSame(t, "rows after a second start", got, c.want)
 	case !errors.Is(err, cause):
 		t.Errorf("request %d: got %v, want %v", n, err, cause)
 	case !errors.Is(cause, context.Canceled) && !strings.Contains(err.Error(), mockPath):

@@ -15,6 +15,7 @@ type mockStore struct {
 	file              []byte
 	before            func(request int) error
 	requests, handles atomic.Int64
+	failedOpen        atomic.Bool
 }
 
 // distantStore is a mockStore that scans treat as remote. Its requests are so
@@ -48,6 +49,7 @@ func (s *mockStore) Stat(_ context.Context, path string, _ int) (storage.Object,
 
 func (s *mockStore) Open(context.Context, storage.Object) (storage.File, error) {
 	if err := s.request(); err != nil {
+		s.failedOpen.Store(true)
 		return nil, err
 	}
 	s.handles.Add(1)
