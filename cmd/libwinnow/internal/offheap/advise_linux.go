@@ -7,3 +7,5 @@ import "golang.org/x/sys/unix"
 func preferHugePages(b []byte) { _ = unix.Madvise(b, unix.MADV_HUGEPAGE) }
 
 func discard(b []byte) { _ = unix.Madvise(b, unix.MADV_DONTNEED) }
+
+func offer(b []byte) { _ = unix.Madvise(b, unix.MADV_FREE) }

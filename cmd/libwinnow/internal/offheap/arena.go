@@ -106,6 +106,9 @@ func (a *arena) purge(from int, before int64) (waiting bool) {
 			if a.freedAt[huge] == 0 {
 				continue
 			}
+			if a.freedAt[huge] == before+sweepsKept-sweepsHeld {
+				offer(a.memory[huge*hugePageSize:][:hugePageSize])
+			}
 			if a.freedAt[huge] > before {
 				waiting = true
 				continue

@@ -4,7 +4,7 @@
 //
 // Its memory is mapped anonymously, so the collector neither counts it nor
 // frees it under a foreign reader. Page faults are most of the cost of a large
-// result, so it asks for huge pages, and keeps freed memory for some seconds
+// result, so it asks for huge pages, and keeps freed memory for a while
 // before it returns it to the system.
 //
 //	arena (64 MiB or more) ─► runs of 8 KiB pages ─► one large buffer
@@ -20,8 +20,9 @@ import (
 
 const (
 	sweepInterval = 2 * time.Second
-	// Freed memory outlives this many sweeps: ten seconds, as in jemalloc.
-	sweepsKept = 5
+	// After ten seconds the system may take freed memory if it is short of any,
+	// and after two minutes it is given back. Until then, reuse takes no fault.
+	sweepsHeld, sweepsKept = 5, 60
 )
 
 // Heap implements memory.Allocator. Its memory is aligned to 64 bytes and is
