@@ -18,6 +18,11 @@ func (e *Env) Each(n int, store storage.Store, do func(i int) error) error {
 	} else if n < 4 {
 		width = 1
 	}
+	return e.EachOn(width, n, do)
+}
+
+// EachOn is Each on at most so many goroutines.
+func (e *Env) EachOn(width, n int, do func(i int) error) error {
 	errs := make([]error, n)
 	var next atomic.Int64
 	work := func() {

@@ -2,6 +2,7 @@ package paimon
 
 import (
 	"bytes"
+	"cmp"
 	"compress/bzip2"
 	"encoding/binary"
 	"io"
@@ -76,7 +77,8 @@ func (c *container) decompress(block []byte) (data []byte, err error) {
 	case "zstandard":
 		var decoder *zstd.Decoder
 		if decoder, err = zstdDecoder(); err == nil {
-			data, err = decoder.DecodeAll(block, nil)
+			const usualBlock = 66_000 // Avro ends one at the first record past 64,000 bytes
+			data, err = decoder.DecodeAll(block, make([]byte, 0, min(12*len(block), usualBlock)))
 		}
 	case "snappy":
 		data, err = ocf.SnappyCodec().(ocf.BoundedDecompressor).DecompressBounded(block, largestMetadata)
@@ -99,44 +101,65 @@ type record[T any] interface {
 	check() error
 }
 
-// decodeBlocks returns the records of whole blocks, and about how much memory they hold.
-func decodeBlocks[T any, P record[T]](c *container, blocks []byte) (records []T, weight int, err error) {
-	errFraming := fault.Corrupt("an Avro block is damaged or cut short")
-	for len(blocks) > 0 {
-		count, n := binary.Varint(blocks)
-		size, m := binary.Varint(blocks[max(n, 0):])
-		if n <= 0 || m <= 0 || count < 0 || size < 0 || size > int64(len(blocks)-n-m-syncSize) {
-			return nil, 0, errFraming
+var errFraming = fault.Corrupt("an Avro block is damaged or cut short")
+
+type avroBlock struct {
+	data    []byte
+	records int64
+}
+
+func (c *container) split(data []byte) (blocks []avroBlock, err error) {
+	for len(data) > 0 {
+		count, n := binary.Varint(data)
+		size, m := binary.Varint(data[max(n, 0):])
+		if n <= 0 || m <= 0 || count < 0 || size < 0 || size > int64(len(data)-n-m-syncSize) {
+			return nil, errFraming
 		}
-		block := blocks[n+m:][:size]
+		blocks = append(blocks, avroBlock{data[n+m:][:size], count})
 		var synced bool
-		if blocks, synced = bytes.CutPrefix(blocks[n+m+len(block):], c.sync); !synced {
-			return nil, 0, errFraming
-		}
-		if block, err = c.decompress(block); err != nil {
-			return nil, 0, err
-		}
-		if count > int64(len(block)) {
-			return nil, 0, errFraming
-		}
-		const recordWeight = 600
-		weight += len(block) + recordWeight*int(count)
-		records = slices.Grow(records, int(min(count, 1<<12)))
-		for range count {
-			records = append(records, *new(T))
-			last := P(&records[len(records)-1])
-			if block, err = c.schema.Decode(block, last, avro.SkipUnknown(), avro.AliasInput()); err != nil {
-				return nil, 0, fault.Corrupt("an Avro record cannot be read: %v", err)
-			}
-			if err = last.check(); err != nil {
-				return nil, 0, err
-			}
-		}
-		if len(block) > 0 {
-			return nil, 0, errFraming
+		if data, synced = bytes.CutPrefix(data[n+m+int(size):], c.sync); !synced {
+			return nil, errFraming
 		}
 	}
-	return records, weight, nil
+	return blocks, nil
+}
+
+// decodeBlocks returns the records of whole blocks, and about how much memory they hold.
+func decodeBlocks[T any, P record[T]](r *reader, c *container, data []byte) (records []T, weight int, err error) {
+	blocks, err := c.split(data)
+	if err != nil {
+		return nil, 0, err
+	}
+	parts, sizes := make([][]T, len(blocks)), make([]int, len(blocks))
+	err = r.env.EachOn(r.env.Threads, len(blocks), func(i int) error {
+		rest, err := c.decompress(blocks[i].data)
+		if sizes[i] = len(rest); err != nil || blocks[i].records > int64(len(rest)) {
+			return cmp.Or(err, errFraming)
+		}
+		parts[i] = make([]T, 0, min(blocks[i].records, 1<<12))
+		for range blocks[i].records {
+			parts[i] = append(parts[i], *new(T))
+			last := P(&parts[i][len(parts[i])-1])
+			if rest, err = c.schema.Decode(rest, last, avro.SkipUnknown(), avro.AliasInput()); err != nil {
+				return fault.Corrupt("an Avro record cannot be read: %v", err)
+			}
+			if err = last.check(); err != nil {
+				return err
+			}
+		}
+		if len(rest) > 0 {
+			return errFraming
+		}
+		return nil
+	})
+	for i := range parts {
+		const recordWeight = 600
+		weight += sizes[i] + recordWeight*len(parts[i])
+	}
+	if len(parts) == 1 {
+		return parts[0], weight, err
+	}
+	return slices.Concat(parts...), weight, err
 }
 
 func decodeFile[T any, P record[T]](r *reader, data []byte) ([]T, int, error) {
@@ -144,6 +167,6 @@ func decodeFile[T any, P record[T]](r *reader, data []byte) ([]T, int, error) {
 	if err != nil {
 		return nil, 0, err
 	}
-	records, weight, err := decodeBlocks[T, P](c, blocks)
+	records, weight, err := decodeBlocks[T, P](r, c, blocks)
 	return records, weight + len(data), err
 }

@@ -10,20 +10,21 @@ import (
 	"github.com/winnow/winnow/internal/schema"
 )
 
-// pruner puts what a table's metadata says to the prover. It is safe for concurrent use.
+// pruner puts what a table's metadata says to the prover.
+// But for skipsManifest, it is safe for concurrent use.
 type pruner struct {
-	schema    *tableSchema
-	conjuncts []predicate.Conjunct
-	disabled  plan.Stages
-	trace     *plan.Trace
-	// placed: the filter names the bucket or a partition column.
-	placed bool
+	schema                      *tableSchema
+	conjuncts                   []predicate.Conjunct
+	disabled                    plan.Stages
+	trace                       *plan.Trace
+	namesBucket, namesPartition bool
+	byRange                     map[[3]int64]*predicate.Conjunct
 	// keys is nil unless the filter pins the bucket key.
 	keys *keyBuckets
 }
 
 func (s *snapshot) newPruner() (*pruner, error) {
-	p := &pruner{schema: s.schema, disabled: s.env.Disabled, trace: s.env.Trace}
+	p := &pruner{schema: s.schema, disabled: s.env.Disabled, trace: s.env.Trace, byRange: map[[3]int64]*predicate.Conjunct{}}
 	if s.filter == nil {
 		return p, nil
 	}
@@ -34,7 +35,10 @@ func (s *snapshot) newPruner() (*pruner, error) {
 	for i := range p.conjuncts {
 		c := &p.conjuncts[i]
 		c.Node = c.Node.SettleReflexive(s.schema.bucketField())
-		c.Node.Leaves(func(leaf *parquet.Leaf) { p.placed = p.placed || schema.ConstantIndex(leaf) >= 0 })
+		c.Node.Leaves(func(leaf *parquet.Leaf) {
+			k := schema.ConstantIndex(leaf)
+			p.namesBucket, p.namesPartition = p.namesBucket || k == bucketConstant, p.namesPartition || k >= firstPartitionConstant
+		})
 	}
 	if !p.disabled.Has(plan.Bucket) {
 		p.keys, err = s.pinnedKeys(p.conjuncts)
@@ -106,15 +110,24 @@ func (p *pruner) skipsManifest(m *manifest) bool {
 	if p.disabled.Has(plan.Manifest) {
 		return false
 	}
-	fields := p.schema.partition
-	e := evidence{partition: func(k int, leaf *parquet.Leaf) parquet.Summary {
-		return m.Partition.summary(k, len(fields), fields[k].Type, leaf, m.Added+m.Deleted)
-	}}
+	var e evidence
 	ranged := m.MinBucket != nil && m.MaxBucket != nil && *m.MinBucket <= *m.MaxBucket
 	if ranged {
 		e.bucket = bucketRange(*m.MinBucket, *m.MaxBucket)
 	}
-	c := p.refuter(e)
+	if fields := p.schema.partition; p.namesPartition {
+		e.partition = func(k int, leaf *parquet.Leaf) parquet.Summary {
+			return m.Partition.summary(k, len(fields), fields[k].Type, leaf, m.Added+m.Deleted)
+		}
+	}
+	// Thousands of manifests share a few ranges.
+	key := [3]int64{int64(e.bucket.Facts), e.bucket.Min, e.bucket.Max}
+	c, known := p.byRange[key]
+	if !known {
+		if c = p.refuter(e); !p.namesPartition {
+			p.byRange[key] = c
+		}
+	}
 	if c == nil && ranged && m.TotalBuckets != nil {
 		c = p.keys.refuter(*m.MinBucket, *m.MaxBucket, *m.TotalBuckets)
 	}
@@ -122,7 +135,7 @@ func (p *pruner) skipsManifest(m *manifest) bool {
 }
 
 func (p *pruner) usesSidecars() bool {
-	return (p.placed || p.keys != nil) && !p.disabled.Has(plan.ManifestSidecar)
+	return (p.namesBucket || p.namesPartition || p.keys != nil) && !p.disabled.Has(plan.ManifestSidecar)
 }
 
 // chooseBlocks returns those in which some partition, and some bucket, may match.

@@ -166,7 +166,7 @@ func (s *snapshot) loadBlocks(p place, key cache.Key, m *manifest, header []byte
 		err = s.env.Each(len(spans), p.store, func(i int) error {
 			data, err := s.readRange(p.store, storage.Object{Path: p.path, Size: m.Size}, spans[i].offset, spans[i].length)
 			if err == nil {
-				parts[i], weights[i], err = decodeBlocks[entry](c, data)
+				parts[i], weights[i], err = decodeBlocks[entry](s.reader, c, data)
 			}
 			if err == nil && int64(len(parts[i])) != spans[i].entries {
 				err = errMiscounted

@@ -96,18 +96,20 @@ func (s *snapshot) Files() ([]table.File, error) {
 	if err != nil {
 		return nil, err
 	}
+	missesDeletions := false
+	manifests = slices.DeleteFunc(manifests, func(m *manifest) bool {
+		skipped := p.skipsManifest(m)
+		missesDeletions = missesDeletions || skipped && m.Deleted > 0
+		return skipped
+	})
 	entries := make([][]entry, len(manifests))
 	err = s.env.Each(len(manifests), s.table.root.store, func(i int) (err error) {
-		if p.skipsManifest(manifests[i]) {
-			return nil
-		}
 		entries[i], err = s.loadEntries(p, manifests[i])
 		return cmp.Or(err, s.env.Ctx.Err())
 	})
 	if err != nil {
 		return nil, err
 	}
-	missesDeletions := false
 	for i, m := range manifests {
 		missesDeletions = missesDeletions || m.Deleted > 0 && int64(len(entries[i])) < m.Added+m.Deleted
 	}
@@ -195,8 +197,8 @@ func (s *snapshot) liveBuckets(p *pruner, manifests [][]entry, testBuckets bool)
 		*entry
 	}
 	var buckets []*liveBucket
-	var added []addition
-	byID, gone := map[bucketID]*liveBucket{}, map[fileID]bool{}
+	added := make([]addition, 0, 4*len(manifests))
+	byID, gone := map[bucketID]*liveBucket{}, make(map[fileID]bool, cap(added))
 	hidesLevel0 := s.schema.mergedOnWrite()
 	for _, entries := range manifests {
 		for i := range entries {
