@@ -117,6 +117,7 @@ func (f *Footer) indexGroups(r *thrift.Reader) error {
 	// A row group takes some bytes, so a false count cannot reserve much.
 	f.GroupRows = make([]int64, 0, min(groups, len(f.raw)/16))
 	var total int64
+	var shapes []thrift.Shape // by column, when there are enough groups to gain by it
 	for group := range groups {
 		rows := int64(-1)
 		for field := (thrift.Field{}); r.Next(&field); {
@@ -127,9 +128,15 @@ func (f *Footer) indexGroups(r *thrift.Reader) error {
 					f.columns = n
 					f.chunkAt = make([]uint32, 0, min(n*groups, len(f.raw)/16))
 				}
-				for ; n > 0 && r.Err() == nil; n-- {
-					f.chunkAt = append(f.chunkAt, uint32(r.Pos()))
-					r.SkipStruct()
+				if group == 1 && groups > 16 {
+					shapes = make([]thrift.Shape, min(f.columns, len(f.raw)/1024))
+				}
+				for column := 0; column < n && r.Err() == nil; column++ {
+					if f.chunkAt = append(f.chunkAt, uint32(r.Pos())); column < len(shapes) {
+						r.SkipLike(&shapes[column])
+					} else {
+						r.SkipStruct()
+					}
 				}
 			case thrift.Int | 3:
 				rows = r.Int()
