@@ -141,8 +141,9 @@ func TestRememberedRowsBelongToOneSnapshot(t *testing.T) {
 			return noError(n, err)(t)
 		}
 		want := count(winnow.NewEngine(winnow.EngineOptions{}))
-		if counts[want] = true; count(engine) != want || count(engine) != want {
-			t.Errorf("snapshot %d: got %d rows, want %d", id+1, count(engine), want)
+		counts[want] = true
+		if first, again := count(engine), count(engine); first != want || again != want {
+			t.Errorf("snapshot %d: got %d rows and then %d, want %d", id+1, first, again, want)
 		}
 	}
 	if len(counts) < 2 {
