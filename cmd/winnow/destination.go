@@ -36,7 +36,7 @@ func writeTo(ctx context.Context, path string, dataset *winnow.Dataset, write fu
 		}
 	}
 	if existing != nil && existing.Mode().IsRegular() {
-		if err := refuseSource(ctx, existing, dataset); err != nil {
+		if err := refuseSource(ctx, path, existing, dataset); err != nil {
 			return err
 		}
 	}
@@ -54,7 +54,13 @@ func writeTo(ctx context.Context, path string, dataset *winnow.Dataset, write fu
 	return cmp.Or(write(file), file.Close())
 }
 
-func refuseSource(ctx context.Context, output fs.FileInfo, dataset *winnow.Dataset) error {
+func refuseSource(ctx context.Context, path string, output fs.FileInfo, dataset *winnow.Dataset) error {
+	// A table is more than its live data files.
+	for below, _ := filepath.Abs(followLinks(path)); filepath.Dir(below) != below; below = filepath.Dir(below) {
+		if _, err := os.Stat(filepath.Join(filepath.Dir(below), "schema", "schema-0")); err == nil {
+			return usageError("the output would overwrite a file of the Paimon table %s; choose another file", filepath.Dir(below))
+		}
+	}
 	sources, err := dataset.Files(ctx)
 	for _, source := range sources {
 		if info, err := os.Stat(source); err == nil && os.SameFile(info, output) {

@@ -205,7 +205,7 @@ func caster(f *schema.Field) func(dst, src []byte) error {
 			rest.SetInt64(1)
 		}
 		if rest.Sign() != 0 || n.Cmp(least) < 0 || n.Cmp(most) >= 0 {
-			return misfit(f, fmt.Sprint("the value ", numbers.Float(src)))
+			return misfit(f, describe(numbers, src))
 		}
 		if n.Sign() < 0 {
 			n.Add(&n, wrap)
@@ -240,4 +240,16 @@ func exactAsFloat(numbers *parquet.Numbers, src []byte, x float64) bool {
 	}
 	_, accuracy := numbers.Steps(src).Float64()
 	return accuracy == big.Exact
+}
+
+// describe words a value for a message.
+func describe(numbers *parquet.Numbers, src []byte) string {
+	switch leaf := numbers.Leaf; {
+	case leaf.Domain.Float():
+		return fmt.Sprint("the value ", numbers.Float(src))
+	case leaf.Type.Kind == parquet.Timestamp, leaf.Type.Kind == parquet.Time, leaf.Domain == parquet.Int96:
+		return "a time that is too fine or too distant"
+	}
+	exact := new(big.Rat).SetInt(numbers.Steps(src))
+	return "the value " + exact.Mul(exact, numbers.Leaf.Unit()).FloatString(numbers.Leaf.Type.Scale)
 }

@@ -35,6 +35,17 @@ func Digest[T string | []byte](parts ...T) (id ID) {
 	return id
 }
 
+// With returns the ID of what id names and one more value, in which nil is not empty.
+func (id ID) With(value []byte) ID {
+	for i, word := range Digest(value) {
+		if value == nil {
+			word = ^word
+		}
+		id[i] = maphash.Comparable(seeds[i], [2]uint64{id[i], word})
+	}
+	return id
+}
+
 // Kind is what an entry holds.
 type Kind uint64
 

@@ -146,7 +146,7 @@ func (p *Planner) conditionKey(group *column.Group) cache.Key {
 	})
 	key := group.File.Key(cache.Condition, int64(group.Index))
 	key.Filter = p.identity
-	for i, word := range group.File.Deletions { // what passed lacks the deleted rows
+	for i, word := range group.File.Setting {
 		key.Filter[i] ^= word
 	}
 	return key

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"slices"
+
 	"github.com/winnow/winnow/internal/metrics"
 	"github.com/winnow/winnow/internal/parquet"
 	"github.com/winnow/winnow/internal/predicate"
@@ -26,6 +28,11 @@ func (p *Planner) File(footer *parquet.Footer, constant func(*parquet.Leaf) []by
 		steps[i].Conjunct = c
 	}
 	f := File{planner: p, footer: footer}
+	// A condition such as int8 = 1000 is left to statistics, since it fails by the bounds of the column's type.
+	if slices.ContainsFunc(p.Conjuncts, func(c predicate.Conjunct) bool { return c.Node.Op == predicate.False }) && !p.Disabled.Has(Statistics) {
+		f.steps, f.possible = steps, true
+		return f
+	}
 	f.steps, f.possible = p.narrow(steps, Partition, func(_ *Step, test *predicate.Test) (predicate.Verdict, string) {
 		if !test.Field.Virtual() || test.Field.Leaf == schema.RowField.Leaf || p.Disabled.Has(Partition) {
 			return predicate.Unknown, ""

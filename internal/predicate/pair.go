@@ -33,7 +33,7 @@ func (b *binder) compareColumns(op filter.Op, left, right filter.Column) (*Node,
 		return b.compareWithLiteral(op, right, filter.Literal{})
 	case classY == nullClass:
 		return b.compareWithLiteral(op, left, filter.Literal{})
-	case classX != classY && (!numeric(classX) || !numeric(classY)):
+	case classX != classY && (!numeric(classX) || !numeric(classY)), schema.DurationsDiffer(x, y):
 		return nil, b.fail(right.Pos, "column %v is %s and column %v is %s, so they cannot be compared", left, typeName(x), right, typeName(y))
 	}
 	return &Node{Op: Columns, Pair: &Pair{x, y, op}}, nil

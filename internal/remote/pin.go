@@ -3,6 +3,7 @@ package remote
 import (
 	"crypto/rand"
 	"net/http"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -17,10 +18,11 @@ type Pin struct {
 
 func pinOf(header http.Header) Pin {
 	pin := Pin{ETag: header.Get("Etag")}
-	if pin.strong() {
+	modified, err := http.ParseTime(header.Get("Last-Modified"))
+	// nginx's ETag is only the time, in whole seconds, and the size.
+	if pin.strong() && (err != nil || !strings.HasPrefix(pin.ETag, `"`+strconv.FormatInt(modified.Unix(), 16)+"-")) {
 		return pin
 	}
-	modified, err := http.ParseTime(header.Get("Last-Modified"))
 	if err != nil {
 		pin.doubtful = true
 		return pin
@@ -30,7 +32,9 @@ func pinOf(header http.Header) Pin {
 		now = time.Now()
 	}
 	// The time counts whole seconds, so a second change soon after the first can share it.
-	pin.Modified, pin.doubtful = header.Get("Last-Modified"), now.Sub(modified) < 2*time.Second
+	if pin.doubtful = now.Sub(modified) < 2*time.Second; !pin.strong() {
+		pin.Modified = header.Get("Last-Modified")
+	}
 	return pin
 }
 

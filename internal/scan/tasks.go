@@ -72,8 +72,11 @@ func (t *fileTask) open() error {
 	var layout *table.Layout
 	if m := t.entry.Managed; m != nil {
 		if layout = m.Layout; m.LoadDeleted != nil {
-			t.deleted, file.Deletions, err = m.LoadDeleted()
+			t.deleted, file.Setting, err = m.LoadDeleted()
 		}
+	}
+	for _, value := range t.entry.Constants {
+		file.Setting = file.Setting.With(value)
 	}
 	if err == nil {
 		t.binding, err = s.binding(file.Name(), fileSchema, layout)

@@ -104,3 +104,12 @@ func narrowBinary(t arrow.DataType) arrow.DataType {
 	}
 	return arrow.BinaryTypes.Binary
 }
+
+// DurationsDiffer reports whether two fields are, or are lists of, durations in
+// different units. Parquet stores bare numbers, so a filter cannot tell those apart.
+func DurationsDiffer(a, b *Field) bool {
+	if a.Shape == List && b.Shape == List {
+		return DurationsDiffer(a.Children[0], b.Children[0])
+	}
+	return a.Arrow.Type.ID() == arrow.DURATION && b.Arrow.Type.ID() == arrow.DURATION && !arrow.TypeEqual(a.Arrow.Type, b.Arrow.Type)
+}

@@ -41,8 +41,9 @@ type File struct {
 	ID     cache.ID
 	// Footer is set by LoadFooter.
 	Footer *parquet.Footer
-	// Deletions names the rows that a table has deleted from the file, if any.
-	Deletions cache.ID
+	// Setting names what, besides its bytes, decides which of the file's rows pass
+	// a filter: the rows that its table has deleted, and its partition values.
+	Setting cache.ID
 
 	store  storage.Store
 	users  atomic.Int32

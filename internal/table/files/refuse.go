@@ -56,10 +56,10 @@ func (s *snapshot) refuseTables(p *place, objects []storage.Object) error {
 	return nil
 }
 
-// refuseTableAbove fails for a source that is a partition of such a table, or Iceberg's folder of data.
+// refuseTableAbove fails for a source that is a partition or a bucket of such a table, or Iceberg's folder of data.
 func (s *snapshot) refuseTableAbove(root *place) error {
 	above := place{store: root.store, Object: storage.Object{Path: root.Path}}
-	for name := baseName(above.Path); root.Dir && (name == "data" || strings.Contains(name, "=")); name = baseName(above.Path) {
+	for name := baseName(above.Path); root.Dir && (name == "data" || strings.HasPrefix(name, "bucket-") || strings.Contains(name, "=")); name = baseName(above.Path) {
 		var ok bool
 		if above.Path, ok = parent(above.Path); !ok {
 			break

@@ -109,7 +109,9 @@ def _exception(status: int, reply: Reply) -> Exception:
     if status == _OS:
         return OSError(reply.value, message)  # makes the subclass for the errno, such as FileNotFoundError
     kind = _EXCEPTIONS[status]
-    return kind(message if kind is FilterError else _with_keywords(message))  # a filter's error quotes the user
+    # A filter's error quotes the user, so only its advice is ours to reword.
+    quoted, raise_it, advice = message.rpartition("raise it with") if kind is FilterError else ("", "", message)
+    return kind(quoted + raise_it + (advice if kind is FilterError and not raise_it else _with_keywords(advice)))
 
 
 def _with_keywords(message: str) -> str:

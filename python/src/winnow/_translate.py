@@ -23,6 +23,9 @@ from ._filters import Call, Column, Members
 if TYPE_CHECKING:
     from ._partitions import Partition
 
+# A key in the metadata of a schema that stands for more than one file.
+SEVERAL_FILES = b"winnow.several_files"
+
 
 class Clause(NamedTuple):
     where: str
@@ -35,6 +38,7 @@ class Operand(NamedTuple):
 
     name: str
     type: pa.DataType
+    may_narrow: bool = False  # some file may store these doubles as float32
 
 
 _ALWAYS, _NEVER = Clause("TRUE"), Clause("FALSE")
@@ -132,7 +136,8 @@ def _operand(node: Any, schema: pa.Schema) -> Operand | None:
     if field is None:
         return None
     name = ".".join(map(_quoted, node.path))
-    return Operand(name, field.type.value_type if types.is_dictionary(field.type) else field.type)
+    kind = field.type.value_type if types.is_dictionary(field.type) else field.type
+    return Operand(name, kind, types.is_float64(kind) and SEVERAL_FILES in (schema.metadata or ()))
 
 
 def _family(kind: pa.DataType) -> str | None:
@@ -152,6 +157,14 @@ def _leaf(call: Call, wanted: bool, schema: pa.Schema) -> Clause:
         column = _operand(left, schema)
         if column is None or not isinstance(right, pa.Scalar):
             return _UNKNOWN
+        numeric = right.is_valid and _family(right.type) in ("float", "integer")
+        if numeric and _may_round(column, right.as_py()):
+            # Where the literal is rounded, a strict comparison passes too few rows, and the others too many.
+            if operator == ("!=" if wanted else "="):
+                return _UNKNOWN
+            if operator[0] in "<>":
+                operator = operator[0] + "=" * wanted
+            return _outcome(_compare(column, operator, right), wanted)._replace(exact=False)
         return _outcome(_compare(column, operator, right), wanted)
     column = _operand(call.arguments[0], schema) if len(call.arguments) == 1 else None
     if column is None:
@@ -206,6 +219,11 @@ def _rounded(column: Operand, value: float) -> float:
         return float(struct.unpack("=f", struct.pack("=f", value))[0])
     except OverflowError:
         return math.copysign(math.inf, value)
+
+
+def _may_round(column: Operand, value: float) -> bool:
+    """Whether a file that has the column as float32 would see another literal than the others do."""
+    return column.may_narrow and not math.isnan(value) and _rounded(column._replace(type=pa.float32()), value) != value
 
 
 def _compare_float(column: Operand, operator: str, value: float) -> Clause:
@@ -264,6 +282,6 @@ def _float_keys(column: Operand, values: Iterable[float]) -> tuple[list[float], 
     sure, possible = [], []
     for value in values:
         possible.append(rounded := _rounded(column, float(value)))
-        if rounded == value and value != 0:
+        if rounded == value and value != 0 and not _may_round(column, value):
             sure.append(rounded)
     return sure, possible

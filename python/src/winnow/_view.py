@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from ._dataset import Dataset, open
 from ._errors import SchemaError
+from ._translate import SEVERAL_FILES
 
 if TYPE_CHECKING:
     from ._partitions import Partition
@@ -40,6 +41,11 @@ class View:
         self.schema = self.comparable = self._held = self._dataset.schema
         if self._listed is not None or is_path and not os.path.isfile(source):
             self._look_at_files(hive)
+            self.comparable = self.comparable.with_metadata({SEVERAL_FILES: b""})
+        if (unit := options.get("int96_unit")) not in (None, "ns"):
+            # The engine compares an INT96 as it is stored, and pyarrow what is left of it in the unit.
+            kept = [field for field in self.comparable if f"timestamp[{unit}]" not in str(field.type)]
+            self.comparable = pa.schema(kept, self.comparable.metadata)
 
     def _look_at_files(self, hive: bool) -> None:
         try:
@@ -108,7 +114,7 @@ class View:
 
 def _path(source: Any) -> str:
     path = os.fsdecode(source)
-    return unquote(path.removeprefix("file://")) if path.startswith("file://") else path
+    return unquote(path.removeprefix("file://")) if path.startswith("file://") else os.path.expanduser(path)
 
 
 def _without_query(path: str) -> str:

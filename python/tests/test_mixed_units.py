@@ -1,0 +1,53 @@
+"""Filters on columns whose width or unit differs between files, or between the file and the result."""
+
+from datetime import datetime, timedelta
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+import pytest
+
+import winnow
+
+x = pc.field("x")
+
+
+@pytest.mark.parametrize("literal", [0.1, 0.7])  # float32 rounds one up and the other down
+@pytest.mark.parametrize("negate", [False, True])
+@pytest.mark.parametrize("test", ["__eq__", "__ne__", "__lt__", "__le__", "__gt__", "__ge__", "isin"])
+def test_doubles_and_floats_in_one_folder(tmp_path, test, negate, literal):
+    for name, kind in [("a", pa.float64()), ("b", pa.float32())]:
+        pq.write_table(pa.table({"x": pa.array([0.1, 0.7, 0.5, None], kind)}), tmp_path / f"{name}.parquet")
+    keep = getattr(x, test)([literal] if test == "isin" else literal)
+    keep = ~keep if negate else keep
+    assert winnow.read_table(tmp_path, filters=keep).equals(pq.read_table(tmp_path).filter(keep))
+
+
+def test_int96_is_filtered_as_coerced(tmp_path):
+    path = tmp_path / "int96.parquet"
+    pq.write_table(
+        pa.table({"x": pa.array([1500, 2000], pa.timestamp("ns"))}), path, use_deprecated_int96_timestamps=True
+    )
+    moment = datetime(1970, 1, 1, microsecond=1)
+    table = winnow.read_table(path, coerce_int96_timestamp_unit="us", filters=[("x", "=", moment)])
+    assert table["x"].to_pylist() == [moment]
+
+
+def test_durations_of_different_units_are_refused(tmp_path):
+    second = [timedelta(seconds=1)]
+    seconds, millis = pa.array(second, pa.duration("s")), pa.array(second, pa.duration("ms"))
+    pq.write_table(pa.table({"x": seconds, "y": millis}), tmp_path / "a.parquet")
+    pq.write_table(pa.table({"x": millis, "y": millis}), tmp_path / "b.parquet")
+    with pytest.raises(NotImplementedError, match="duration"):
+        winnow.open(tmp_path).count("x = 1000")
+    with pytest.raises(winnow.FilterError, match="cannot be compared"):
+        winnow.open(tmp_path / "a.parquet").count("x = y")
+    assert winnow.open(tmp_path).count("y = 1000") == 2
+
+
+def test_remembered_rows_depend_on_partition_values(tmp_path):
+    folder = tmp_path / "a=1" / "a=2"
+    folder.mkdir(parents=True)
+    pq.write_table(pa.table({"x": range(1000)}), folder / "f.parquet")
+    where = "a = 1 AND x < 900 OR x = 5"
+    assert [winnow.open(source).count(where) for source in (tmp_path, tmp_path / "a=1")] == [900, 1]
