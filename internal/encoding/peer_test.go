@@ -22,7 +22,10 @@ func writeWithArrow(t *testing.T, c kind, values [][]byte, levels []int16) []byt
 	w := file.NewParquetWriter(&out, root, file.WithWriterProps(parquet.NewWriterProperties(
 		parquet.WithDictionaryDefault(false), parquet.WithEncoding(parquet.Encoding(c.e)),
 		parquet.WithDataPageVersion(parquet.DataPageV2), parquet.WithDataPageSize(8<<10))))
-	group := w.AppendRowGroup()
+	group, err := w.AppendRowGroupChecked()
+	if err != nil {
+		t.Fatal(err)
+	}
 	column, err := group.NextColumn()
 	if err != nil {
 		t.Fatal(err)

@@ -82,21 +82,19 @@ DRIFT_FILTERS = [
 ]
 
 # Here the middle file has, in each column, a value that the others' type does not hold.
-MISFIT: Columns = {
-    name: (union, ends, middle, ends)
-    for name, (union, ends, middle) in {
-        "wide": (I64, (I32, [1, None]), (I64, [2**31, 1])),
-        "negative": (I16, (pa.uint8(), [1, 255]), (I8, [1, -1])),
-        "fraction": (F64, (I64, [1, 2]), (F64, [1.0, 0.5])),
-        "precise": (F64, (F32, [1.0, 2.0]), (F64, [0.1, 1.0])),
-        "cents": (dec(6, 2), (dec(5, 1), [D("1.5"), None]), (dec(5, 2), [D("1.25"), D(1)])),
-        "digits": (dec(9, 1), (dec(3, 1), [D("1.5"), None]), (dec(9, 1), [D(100), D(1)])),
-        "finer": (ts("us"), (ts("ms"), [NOON, None]), (ts("us"), [NOON + US, NOON])),
-        "blank": (TEXT, NULLS, (TEXT, [None, "a"])),
-        "blanks": (pa.list_(I32), NULLS, (pa.list_(I32), [None, [1]])),
-        "items": (pa.list_(I64), (pa.list_(I32), [[1], None]), (pa.list_(I64), [[], [1, 2**40]])),
-    }.items()
+MISFIT_CASES: dict[str, tuple[Any, Any, Any]] = {
+    "wide": (I64, (I32, [1, None]), (I64, [2**31, 1])),
+    "negative": (I16, (pa.uint8(), [1, 255]), (I8, [1, -1])),
+    "fraction": (F64, (I64, [1, 2]), (F64, [1.0, 0.5])),
+    "precise": (F64, (F32, [1.0, 2.0]), (F64, [0.1, 1.0])),
+    "cents": (dec(6, 2), (dec(5, 1), [D("1.5"), None]), (dec(5, 2), [D("1.25"), D(1)])),
+    "digits": (dec(9, 1), (dec(3, 1), [D("1.5"), None]), (dec(9, 1), [D(100), D(1)])),
+    "finer": (ts("us"), (ts("ms"), [NOON, None]), (ts("us"), [NOON + US, NOON])),
+    "blank": (TEXT, NULLS, (TEXT, [None, "a"])),
+    "blanks": (pa.list_(I32), NULLS, (pa.list_(I32), [None, [1]])),
+    "items": (pa.list_(I64), (pa.list_(I32), [[1], None]), (pa.list_(I64), [[], [1, 2**40]])),
 }
+MISFIT: Columns = {name: (union, ends, middle, ends) for name, (union, ends, middle) in MISFIT_CASES.items()}
 MISFIT_FILTERS = [
     "wide = 2147483648",
     "negative < 0",
