@@ -79,6 +79,7 @@ func (s *Scanner) Metrics() Metrics {
 		RowGroupsPrunedBloomFilter: get(metrics.GroupsPrunedBloom),
 		RowGroupsPrunedDictionary:  get(metrics.GroupsPrunedDictionary),
 		RowGroupsPrunedPageIndex:   get(metrics.GroupsPrunedPageIndex),
+		RowGroupsPrunedIndex:       get(metrics.GroupsPrunedIndex),
 		RowGroupsPrunedCache:       get(metrics.GroupsPrunedCache),
 		RowGroupsPrunedLimit:       get(metrics.GroupsPrunedLimit),
 	}

@@ -66,6 +66,9 @@ const (
 	// TableMetadata is a decoded file of a table format, or with Filter a part of one.
 	TableMetadata
 	AvroSchema
+	// IndexBlock is a decoded block of a sidecar index, and IndexBytes a stretch of a remote one.
+	IndexBlock
+	IndexBytes
 )
 
 // Key names an entry.

@@ -28,6 +28,7 @@ const (
 	GroupsPrunedBloom
 	GroupsPrunedDictionary
 	GroupsPrunedPageIndex
+	GroupsPrunedIndex
 	GroupsPrunedCache
 	GroupsPrunedLimit
 	count

@@ -13,6 +13,8 @@ import (
 	"math"
 	"sync/atomic"
 
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/winnow/winnow/internal/fault"
 	"github.com/winnow/winnow/internal/thrift"
 )
@@ -161,6 +163,9 @@ func (f *Footer) indexGroups(r *thrift.Reader) error {
 
 // Size returns the length of the footer in the file.
 func (f *Footer) Size() int64 { return int64(len(f.raw)) }
+
+// Hash returns the XXH64 of the footer's bytes.
+func (f *Footer) Hash() uint64 { return xxhash.Sum64(f.raw) }
 
 // Weight estimates the memory held, with room for statistics decoded later.
 func (f *Footer) Weight() int {

@@ -43,6 +43,7 @@ func compilePattern(leaf *parquet.Leaf, kind filter.MatchKind, pattern string, e
 	p.verify = func(value []byte) bool { return like(tokens, value) }
 
 	runs := literalRuns(tokens)
+	p.literals = runs
 	fixed, longest := !slices.Contains(tokens, anyCharacter), slices.MaxFunc(runs, func(a, b []byte) int { return len(a) - len(b) })
 	inner := fixed && len(runs) == 3 && len(runs[0]) == 0 && len(runs[2]) == 0
 	switch {
@@ -174,7 +175,7 @@ func (p *patternSet) compileRegexp(pattern string) error {
 		if part.Op != syntax.OpLiteral || part.Flags&syntax.FoldCase != 0 || strings.ContainsRune(text, utf8.RuneError) {
 			continue
 		}
-		if len(text) > len(p.needle) {
+		if p.literals = append(p.literals, []byte(text)); len(text) > len(p.needle) {
 			p.needle = []byte(text)
 		}
 		if i == 1 && parts[0].Op == syntax.OpBeginText {

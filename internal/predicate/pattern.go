@@ -15,6 +15,8 @@ type patternSet struct {
 	source string // identifies the pattern
 	prefix string // begins every match
 	needle []byte // is in every match
+	// literals are in every match too, or with fold in its lower case.
+	literals [][]byte
 	// verify decides about a value that holds the needle; nil accepts them all.
 	verify func(value []byte) bool
 	fold   bool // verify takes the value in lower case

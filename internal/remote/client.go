@@ -132,6 +132,11 @@ func (c *Client) Get(ctx context.Context, target Target) (document []byte, err e
 	return document, err
 }
 
+// Send makes a request that may be repeated, and whose answer is only its status.
+func (c *Client) Send(ctx context.Context, target Target) error {
+	return c.retry(ctx, func() error { return c.attempt(ctx, target, nil, func(*http.Response) error { return nil }) })
+}
+
 // attempt makes one request, and hands a successful response to consume.
 // Only requests with a header of their own, which are ranged reads, are timed.
 func (c *Client) attempt(ctx context.Context, target Target, header func(http.Header), consume func(*http.Response) error) error {
@@ -157,6 +162,9 @@ func (c *Client) attempt(ctx context.Context, target Target, header func(http.He
 	}
 	watchdog := time.AfterFunc(c.config.Timeout, func() { cancel(stalled(c.config.Timeout)) })
 	defer watchdog.Stop()
+	if req.Body != nil { // a long upload is not a stall
+		req.Body = &watchedBody{ReadCloser: req.Body, ctx: ctx, watchdog: watchdog, timeout: c.config.Timeout}
+	}
 
 	start := time.Now()
 	resp, err := c.http.Do(req)
@@ -169,7 +177,8 @@ func (c *Client) attempt(ctx context.Context, target Target, header func(http.He
 	body := &watchedBody{ReadCloser: resp.Body, ctx: ctx, watchdog: watchdog, timeout: c.config.Timeout}
 	resp.Body = body
 
-	if resp.StatusCode != http.StatusOK && resp.StatusCode != http.StatusPartialContent {
+	done := resp.StatusCode == http.StatusNoContent && req.Method != http.MethodGet
+	if resp.StatusCode != http.StatusOK && resp.StatusCode != http.StatusPartialContent && !done {
 		refusal := &Refusal{Status: resp.StatusCode, Retry: passing(resp.StatusCode), wait: retryAfter(resp.Header)}
 		text, _ := io.ReadAll(io.LimitReader(body, maxRefusal)) // the status says enough without it
 		target.Explain(refusal, resp.Header, text)

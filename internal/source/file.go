@@ -44,6 +44,8 @@ type File struct {
 	// Setting names what, besides its bytes, decides which of the file's rows pass
 	// a filter: the rows that its table has deleted, and its partition values.
 	Setting cache.ID
+	// Sidecar is what the scan holds of the file's index. The last user closes it.
+	Sidecar interface{ Close() }
 
 	store  storage.Store
 	users  atomic.Int32
@@ -65,6 +67,9 @@ func NewFile(env *Env, store storage.Store, obj storage.Object) *File {
 // Name returns the path as messages may show it.
 func (f *File) Name() string { return storage.Redact(f.Object.Path) }
 
+// Store returns where the file lies.
+func (f *File) Store() storage.Store { return f.store }
+
 // Key names something of this file in the cache.
 func (f *File) Key(kind cache.Kind, at int64) cache.Key {
 	return cache.Key{File: f.ID, Kind: kind, At: at}
@@ -75,7 +80,13 @@ func (f *File) Retain() { f.users.Add(1) }
 
 // Release ends a use. The last one closes the file, and fails if it was written to.
 func (f *File) Release() error {
-	if f.users.Add(-1) > 0 || f.handle == nil {
+	if f.users.Add(-1) > 0 {
+		return nil
+	}
+	if f.Sidecar != nil {
+		f.Sidecar.Close()
+	}
+	if f.handle == nil {
 		return nil
 	}
 	return fault.InFile(f.handle.Close(), f.Name())

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/xml"
 	"errors"
+	"io"
 	"io/fs"
 	"net/http"
 	"net/url"
@@ -59,6 +60,8 @@ func (s *store) homeOf(ctx context.Context, bucket string) (*home, error) {
 type target struct {
 	store              *store
 	bucket, key, query string
+	method             string // GET, unless it is set
+	body               *upload
 }
 
 func (s *store) object(at location) *target { return &target{store: s, bucket: at.bucket, key: at.key} }
@@ -73,7 +76,12 @@ func (t *target) Request(ctx context.Context) (*http.Request, error) {
 		address.Path = strings.TrimSuffix(address.Path, "/") + "/" + t.key
 	}
 	address.RawPath, address.RawQuery = httpbinding.EscapePath(address.Path, false), t.query
-	req := (&http.Request{Method: http.MethodGet, URL: &address, Header: make(http.Header, 8)}).WithContext(ctx)
+	req := (&http.Request{Method: cmp.Or(t.method, http.MethodGet), URL: &address, Header: make(http.Header, 8)}).WithContext(ctx)
+	hash := emptyHash
+	if t.body != nil && t.body.contents.Size() > 0 {
+		hash, req.ContentLength = t.body.hash, t.body.contents.Size()
+		req.Body = io.NopCloser(io.NewSectionReader(t.body.contents, 0, req.ContentLength))
+	}
 	if t.store.credentials == nil {
 		return req, nil
 	}
@@ -81,8 +89,8 @@ func (t *target) Request(ctx context.Context) (*http.Request, error) {
 	if err != nil {
 		return nil, noCredentials(err)
 	}
-	req.Header["X-Amz-Content-Sha256"] = []string{emptyHash}
-	return req, t.store.signer.SignHTTP(ctx, keys, req, emptyHash, "s3", home.region, time.Now())
+	req.Header["X-Amz-Content-Sha256"] = []string{hash}
+	return req, t.store.signer.SignHTTP(ctx, keys, req, hash, "s3", home.region, time.Now())
 }
 
 func noCredentials(err error) error {

@@ -1,0 +1,7 @@
+//go:build !linux
+
+package storage
+
+import "os"
+
+func createUnnamed(string) (file *os.File, link func(path string) error) { return nil, nil }

@@ -1,0 +1,83 @@
+package storage
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/binary"
+	"io"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/winnow/winnow/internal/remote"
+)
+
+// Writer is a Store that can also hold sidecar indexes. Winnow writes nothing else.
+type Writer interface {
+	// Put makes what write writes the contents of path, all at once. If anything
+	// fails, or the process dies, what was there stays. Missing folders are made.
+	Put(ctx context.Context, path string, write func(io.Writer) error) error
+	// Delete removes a file, or a folder that is empty.
+	Delete(ctx context.Context, path string) error
+}
+
+// Stamp returns the part of an object's version that lasts when it is moved or
+// read from elsewhere: a local file's time of modification in nanoseconds, or a
+// remote one's ETag. It is empty when there is none.
+func Stamp(store Store, obj Object) string {
+	switch store.(type) {
+	case local:
+		if version := []byte(obj.Version); len(version) == 32 {
+			return strconv.FormatInt(int64(binary.LittleEndian.Uint64(version[16:])), 10)
+		}
+	case *readerStore:
+	default:
+		if strings.Count(obj.Version, "\n") != 2 { // a store of the caller's own
+			return obj.Version
+		}
+		pin := remote.ParseVersion(obj.Version)
+		return strings.Trim(pin.ETag, `"`) + pin.Modified
+	}
+	return ""
+}
+
+func (local) Put(ctx context.Context, path string, write func(io.Writer) error) error {
+	folder := filepath.Dir(path)
+	if err := os.MkdirAll(folder, 0o777); err != nil {
+		return cause(err)
+	}
+	temporary := filepath.Join(folder, "."+rand.Text()[:12]+".tmp")
+	file, link := createUnnamed(folder)
+	if file == nil {
+		var err error
+		if file, err = os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666); err != nil {
+			return cause(err)
+		}
+	}
+	err := write(causeWriter{file})
+	if err == nil {
+		err = cmp.Or(cause(file.Sync()), ctx.Err())
+	}
+	if err == nil && link != nil {
+		err = link(temporary)
+	}
+	if err = cmp.Or(err, cause(file.Close())); err == nil {
+		err = os.Rename(temporary, path)
+	}
+	if err != nil {
+		_ = os.Remove(temporary)
+	}
+	return err
+}
+
+// causeWriter keeps the temporary name out of errors.
+type causeWriter struct{ file *os.File }
+
+func (w causeWriter) Write(p []byte) (int, error) {
+	n, err := w.file.Write(p)
+	return n, cause(err)
+}
+
+func (local) Delete(_ context.Context, path string) error { return cause(os.Remove(path)) }
