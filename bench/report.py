@@ -38,11 +38,11 @@ def summary(results: Results) -> list[str]:
 
 def text_header(engines: list[str], first: bool) -> str:
     title = "ms, first" if first else "ms, warm"
-    return f"{title:16}" + "".join(f"{name:>12}" for name in engines) + "   best peer / winnow"
+    return f"{title:20}" + "".join(f"{name:>12}" for name in engines) + "   best peer / winnow"
 
 
 def text_row(workload: str, ms: dict[str, float]) -> str:
-    return f"{workload:16}" + "".join(f"{each:12.2f}" for each in ms.values()) + f"{lead_text(ms):>13}"
+    return f"{workload:20}" + "".join(f"{each:12.2f}" for each in ms.values()) + f"{lead_text(ms):>13}"
 
 
 def markdown(tables: dict[str, Results], engines: list[str], runs: int, data: Path) -> str:
