@@ -9,6 +9,15 @@ import "math"
 // take another Column. A scan reports values of other types.
 func Col(path ...string) Column { return Column{Path: path} }
 
+// At is c[key], for a map.
+func (c Column) At(key any) Column {
+	if c.Key != nil {
+		key = refused{errNestedSubscript}
+	}
+	c.Key = &Literal{Value: key}
+	return c
+}
+
 func operandOf(v any) Operand {
 	if operand, ok := v.(Operand); ok {
 		return operand

@@ -29,6 +29,7 @@ type Column struct {
 	Path   []string
 	Quoted bool // written in double quotes, so perhaps meant as text
 	Pos    Pos
+	Key    *Literal // makes it Path[Key]: the value that a map has under this key
 }
 
 // Literal is a constant. Value is nil for NULL, or a bool, int64, Decimal,
@@ -59,8 +60,8 @@ type Timestamp struct {
 	Zoned   bool
 }
 
-// List holds the members of an IN list, in no particular order. Integers and
-// strings have slices of their own, so a million keys are not boxed one by one.
+// List holds the members of an IN list: Ints, then Strings, then Others. Integers
+// and strings have slices of their own, so a million keys are not boxed one by one.
 type List struct {
 	Ints    []int64
 	Strings []string
@@ -122,6 +123,13 @@ type In struct {
 	List    List
 }
 
+// InTuples is (Columns) IN (tuples). Lists has one List for each column, and the
+// members at one position in them make a tuple.
+type InTuples struct {
+	Columns Tuple
+	Lists   []List
+}
+
 // IsNull is Operand IS NULL.
 type IsNull struct{ Operand Operand }
 
@@ -146,6 +154,7 @@ func (Bool) expr()         {}
 func (Compare) expr()      {}
 func (Between) expr()      {}
 func (In) expr()           {}
+func (InTuples) expr()     {}
 func (IsNull) expr()       {}
 func (Match) expr()        {}
 func (ListContains) expr() {}

@@ -18,10 +18,16 @@ func startsOperand(t token) bool {
 
 // constant reads an operand that may not be a column.
 func (p *parser) constant() Literal {
+	if p.inConstant { // only a key in brackets leads back here, and could without end
+		p.fail(p.token.pos, "expected a value, not a part of a column")
+	}
+	p.inConstant = true
 	operand := p.operand("a value")
+	p.inConstant = false
 	if column, ok := operand.(Column); ok {
-		p.fail(column.Pos, "expected a value, not a column; put text in single quotes, as %s",
-			quote(head(strings.Join(column.Path, "."), 24), "'"))
+		name := head(strings.Join(column.Path, "."), 24)
+		p.fail(column.Pos, "expected a value, and %s is a name; a column cannot stand here, and text goes in single quotes, as %s",
+			name, quote(name, "'"))
 	}
 	return operand.(Literal)
 }
@@ -193,6 +199,8 @@ func (p *parser) interval() time.Duration {
 	return interval
 }
 
+var errNestedSubscript = fault.Unsupported("looking inside a map's value, as in map['a']['b'] or map['a'].b,")
+
 func (p *parser) column(wanted string) Column {
 	if !startsOperand(p.token) {
 		if p.token.kind == wordToken {
@@ -209,8 +217,12 @@ func (p *parser) column(wanted string) Column {
 		column.Path, column.Quoted = append(column.Path, p.advance().text), false
 	}
 	switch {
-	case p.token.isSymbol("["):
-		p.check(p.token.pos, fault.Unsupported("a subscript, as in map['key'],"))
+	case p.acceptSymbol("["):
+		column.Key = new(p.constant())
+		p.expectSymbol("]", "], as in map['key']")
+		if p.token.isSymbol("[") || p.token.isSymbol(".") {
+			p.check(p.token.pos, errNestedSubscript)
+		}
 	case p.token.isSymbol("("):
 		p.check(first.pos, fault.New(fault.ErrUnsupported,
 			"the function %s is not supported here; a condition may be starts_with, contains, regexp_matches, "+

@@ -29,6 +29,7 @@ type Parser struct {
 // Each ? in text takes the next of params, which is anything that Value takes.
 // The ? of "IN ?" or "IN (?)" also takes a slice of such values, a List, or an
 // arrow.Array or *arrow.Chunked of a flat type, whose values are copied.
+// That of "(a, b) IN ?" takes what [Tuple.In] does.
 func Parse(text string, params ...any) (Expr, error) { return Parser{}.Parse(text, params...) }
 
 // Parse is the function Parse under p's limits.
@@ -48,6 +49,7 @@ type parser struct {
 	params     []any
 	paramsUsed int
 	depth      int
+	inConstant bool
 	now        time.Time // zero until now() is first met
 }
 
@@ -66,16 +68,16 @@ func (p *parser) filter() Expr {
 	case p.token.kind != endToken:
 		p.unexpected("AND or OR between conditions")
 	case p.paramsUsed < len(p.params):
-		p.fail(0, "it has %d ? but was given %s", p.paramsUsed, countParams(len(p.params)))
+		p.fail(0, "it has %d ? but was given %s", p.paramsUsed, counted(len(p.params), "parameter"))
 	}
 	return e
 }
 
-func countParams(n int) string {
+func counted(n int, noun string) string {
 	if n == 1 {
-		return "1 parameter"
+		return "1 " + noun
 	}
-	return fmt.Sprintf("%d parameters", n)
+	return fmt.Sprintf("%d %ss", n, noun)
 }
 
 func (p *parser) or() Expr  { return chain[Or](p, "OR", (*parser).and) }
@@ -154,7 +156,7 @@ func (p *parser) group() Expr {
 	bare, isBare := e.(Bool)
 	switch {
 	case isBare && p.token.isSymbol(","):
-		p.check(open, fault.Unsupported("comparing tuples, as in (a, b) IN (...),"))
+		return p.tupleTest(bare.Operand)
 	case p.token.kind == endToken:
 		p.fail(open, "this ( is never closed; add a )")
 	}
@@ -213,7 +215,7 @@ func (p *parser) test(left Operand) Expr {
 	var e Expr
 	switch {
 	case p.acceptWord("IN"):
-		e = In{left, p.list()}
+		e = In{left, p.list(left)}
 	case p.acceptWord("BETWEEN"):
 		low := p.operand(aValue)
 		p.expectWord("AND", "AND, as in BETWEEN 1 AND 9")
@@ -286,59 +288,10 @@ func (p *parser) like(kind MatchKind, left Operand) Expr {
 	return match
 }
 
-func (p *parser) list() List {
-	list := List{Pos: p.token.pos}
-	if p.token.isSymbol("?") {
-		p.listParam(&list)
-		return list
-	}
-	p.expectSymbol("(", "a list in parentheses, as in IN (1, 2)")
-	if p.token.isSymbol("?") && p.peek().isSymbol(")") && p.paramsUsed < len(p.params) && isList(p.params[p.paramsUsed]) {
-		p.listParam(&list)
-	}
-	for !p.acceptSymbol(")") {
-		if p.token.kind == endToken {
-			p.fail(list.Pos, "this ( is never closed; add a )")
-		}
-		if int64(list.length()) >= p.limits.MaxListLength {
-			p.check(list.Pos, listTooLong(p.limits.MaxListLength))
-		}
-		p.member(&list)
-		if p.token.kind != endToken && !p.token.isSymbol(")") {
-			p.expectSymbol(",", "a comma or )")
-		}
-	}
-	return list
-}
-
-// member reads one member of a list; the common kinds are never boxed.
-func (p *parser) member(list *List) {
-	switch {
-	case p.token.kind == stringToken:
-		list.Strings = append(list.Strings, p.advance().text)
-	case p.token.kind == numberToken && isSmallInteger(p.token.text):
-		list.Ints = append(list.Ints, smallInteger(p.advance().text))
-	case p.token.isWord("SELECT"):
-		p.check(p.token.pos, fault.Unsupported("a subquery"))
-	default:
-		list.add(p.constant())
-	}
-}
-
-func (p *parser) listParam(list *List) {
-	value, pos := p.param()
-	if !isList(value) {
-		p.fail(pos, "parameter %d: IN ? takes a list of values, not %T", p.paramsUsed, value)
-	}
-	if err := list.addAll(value, p.limits.MaxListLength); err != nil {
-		p.check(pos, fmt.Errorf("parameter %d: %w", p.paramsUsed, err))
-	}
-}
-
 func (p *parser) param() (any, Pos) {
 	pos := p.advance().pos
 	if p.paramsUsed == len(p.params) {
-		p.fail(pos, "this ? has no value: the filter was given %s", countParams(len(p.params)))
+		p.fail(pos, "this ? has no value: the filter was given %s", counted(len(p.params), "parameter"))
 	}
 	p.paramsUsed++
 	return p.params[p.paramsUsed-1], pos

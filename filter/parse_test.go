@@ -35,6 +35,14 @@ func dump(node any) string {
 		return list("in", n.Operand, n.List)
 	case List:
 		return fmt.Sprintf("%d %q ", n.Ints, n.Strings) + list("others", boxed(n.Others)...)
+	case InTuples:
+		var members []any
+		for i := range n.Lists[0].length() {
+			for _, l := range n.Lists {
+				members = append(members, l.at(i))
+			}
+		}
+		return list("tuples", boxed(n.Columns)...) + list("in", members...)
 	case IsNull:
 		return list("null", n.Operand)
 	case Match:
@@ -46,6 +54,9 @@ func dump(node any) string {
 	case ListContains:
 		return list("has", n.Column, n.Value)
 	case Column:
+		if n.Key != nil {
+			return list("at", Column{Path: n.Path}, *n.Key)
+		}
 		return "$" + strings.Join(n.Path, "/")
 	case Literal:
 		return dump(n.Value)
@@ -87,6 +98,10 @@ var parseCases = [][2]string{
 	{"a BETWEEN 1 AND 2 AND b NOT BETWEEN c AND 'z'", `(and (between $a 1 2) (not (between $b $c "z")))`},
 	{"a IN (1, 'x', -2, NULL, 1.5,)", `(in $a [1 -2] ["x"] (others <nil> dec:15:1))`},
 	{"a NOT IN ()", "(not (in $a [] [] (others)))"},
+	{"(a, b.c) IN ((1, 'x'), ('y', NULL), (-2, 'z'),)", `(tuples $a $b/c)(in 1 "x" "y" <nil> -2 "z")`},
+	{"NOT (a, b) NOT IN (VALUES (1, 2)) AND ((a, b) IN ())", "(and (not (not (tuples $a $b)(in 1 2))) (tuples $a $b)(in))"},
+	{"(a, b) = (1, 2) OR (a, b) <> (3, 4)", "(or (tuples $a $b)(in 1 2) (not (tuples $a $b)(in 3 4)))"},
+	{"s.m['k'] = m[-1] AND (m['k'], a) IN ((1, 2))", `(and (eq (at $s/m "k") (at $m -1)) (tuples (at $m "k") $a)(in 1 2))`},
 	{"a IS NOT NULL", "(not (null $a))"},
 	{"a IS TRUE OR a IS NOT FALSE", "(or (same $a true) (distinct $a false))"},
 	{"a IS DISTINCT FROM 1 OR a IS NOT DISTINCT FROM NULL", "(or (distinct $a 1) (same $a <nil>))"},
@@ -170,8 +185,14 @@ var errorCases = []struct {
 	{"a LIKE 'x' ESCAPE 'ab'", 19, "one character"},
 	{"starts_with('x', a)", 13, "column first"},
 	{"lower(a) = 'x'", 1, "lower is not supported"},
-	{"m['k'] = 1", 2, "map['key']"},
-	{"(a, b) IN ((1, 2))", 1, "tuples"},
+	{"m['k']['j'] = 1", 7, "inside a map's value"},
+	{"m[k] = 1", 3, "single quotes"},
+	{"m[m[m[1]]] = 1", 5, "expected a value"},
+	{"i IN (l, 5)", 7, "a column cannot stand here"},
+	{"(a, b) IN ((1, 2), (3))", 20, "has 1 value, but (a, b) needs 2"},
+	{"(a, b) IN (1, 2)", 12, "parentheses of its own"},
+	{"(a, 1) IN ((1, 2))", 5, "expected a column"},
+	{"(a, b) < (1, 2)", 8, "comparing tuples with <"},
 	{"a > now() - INTERVAL '1 month'", 22, "in days"},
 	{"a > 3 - INTERVAL '1 day'", 7, "can only move"},
 	{"a = ?", 5, "no value"},

@@ -16,6 +16,7 @@ func (e Bool) String() string         { return text(e) }
 func (e Compare) String() string      { return text(e) }
 func (e Between) String() string      { return text(e) }
 func (e In) String() string           { return text(e) }
+func (e InTuples) String() string     { return text(e) }
 func (e IsNull) String() string       { return text(e) }
 func (e Match) String() string        { return text(e) }
 func (e ListContains) String() string { return text(e) }
@@ -83,6 +84,10 @@ func (p *printer) negatable(e Expr, not string) bool {
 		p.printf("%v %sBETWEEN %v AND %v", e.Operand, not, e.Low, e.High)
 	case In:
 		p.printf("%v %sIN %v", e.Operand, not, e.List)
+	case InTuples:
+		p.printf("%v %sIN (", e.Columns, not)
+		p.tuples(e.Lists)
+		p.WriteString(")")
 	case IsNull:
 		p.printf("%v IS %sNULL", e.Operand, not)
 	case Match:
@@ -98,6 +103,30 @@ func (p *printer) negatable(e Expr, not string) bool {
 		return false
 	}
 	return true
+}
+
+func (p *printer) tuples(lists []List) {
+	for i := 0; len(lists) > 0 && i < lists[0].length(); i++ {
+		if i > 0 {
+			p.WriteString(", ")
+		}
+		separator := "("
+		for j := range lists {
+			if p.WriteString(separator); i < lists[j].length() {
+				p.WriteString(lists[j].at(i).String())
+			}
+			separator = ", "
+		}
+		p.WriteString(")")
+	}
+}
+
+func (t Tuple) String() string {
+	names := make([]string, len(t))
+	for i, c := range t {
+		names[i] = c.String()
+	}
+	return "(" + strings.Join(names, ", ") + ")"
 }
 
 func (op Op) String() string {
@@ -128,6 +157,9 @@ func (c Column) String() string {
 			name = quote(name, `"`)
 		}
 		names[i] = name
+	}
+	if c.Key != nil {
+		return fmt.Sprintf("%s[%v]", strings.Join(names, "."), c.Key)
 	}
 	return strings.Join(names, ".")
 }

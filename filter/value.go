@@ -28,6 +28,8 @@ func Value(v any) (any, error) {
 		return int64(v), nil
 	case Literal:
 		return Value(v.Value)
+	case refused:
+		return nil, v.err
 	case Date:
 		return v, checkRange(math.MinInt64/secondsPerDay <= v && v <= math.MaxInt64/secondsPerDay, "date")
 	case Time:

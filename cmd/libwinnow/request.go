@@ -9,6 +9,7 @@ import (
 	"math/big"
 	"strings"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 
 	"github.com/winnow/winnow"
@@ -137,8 +138,17 @@ func (d *decoder) value() (any, error) {
 		return d.texts(), nil
 	case 'L':
 		return d.list()
+	case 'C':
+		columns, err := d.list()
+		return filter.ByColumn(columns), err
+	case 'B':
+		return d.arrowBatch()
 	case 'A':
-		return d.arrowArray()
+		batch, err := d.arrowBatch()
+		if err != nil {
+			return nil, err
+		}
+		return batch.Column(0), nil
 	default:
 		return nil, fault.New(fault.ErrInvalid, "libwinnow has no parameter of kind %q", tag)
 	}
@@ -154,14 +164,14 @@ func (d *decoder) list() (_ []any, err error) {
 	return members, nil
 }
 
-// arrowArray reads an IPC stream of one batch of one column. The array is on
+// arrowBatch reads an IPC stream of one batch. The batch is on
 // Go's heap, so a cached filter may point into it for as long as it likes.
-func (d *decoder) arrowArray() (any, error) {
+func (d *decoder) arrowBatch() (arrow.RecordBatch, error) {
 	reader, err := ipc.NewReader(bytes.NewReader(d.bytes()))
 	if err == nil {
 		defer reader.Release()
 		if reader.Next() {
-			keys := reader.RecordBatch().Column(0)
+			keys := reader.RecordBatch()
 			keys.Retain()
 			return keys, nil
 		}

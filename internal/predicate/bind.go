@@ -50,7 +50,7 @@ var ErrOutOfSight = errors.New("the column is out of sight")
 // Bind resolves names and gives literals their columns' types.
 // Conjuncts that hold for any row are left out.
 func (f *Filter) Bind(s Finder) ([]Conjunct, error) {
-	b := binder{f, s}
+	b := binder{Filter: f, schema: s}
 	var terms []*Node
 	var sources []int
 	for i, term := range f.Terms {
@@ -82,6 +82,8 @@ func (f *Filter) Bind(s Finder) ([]Conjunct, error) {
 type binder struct {
 	*Filter
 	schema Finder
+	// entries has the values of maps that the condition in hand names.
+	entries map[*schema.Field]*Entry
 }
 
 func (b *binder) fail(pos filter.Pos, format string, args ...any) error {
@@ -91,7 +93,10 @@ func (b *binder) fail(pos filter.Pos, format string, args ...any) error {
 // bind returns the condition "e is true", or with negate "e is false".
 func (b *binder) bind(e filter.Expr, negate bool, depth int) (*Node, error) {
 	node, err := b.bindKind(e, negate, depth)
-	if errors.Is(err, ErrOutOfSight) {
+	if err == nil && b.entries != nil {
+		node = b.throughEntries(node)
+	}
+	if b.entries = nil; errors.Is(err, ErrOutOfSight) {
 		return always, nil
 	}
 	return node, err
@@ -122,6 +127,8 @@ func (b *binder) bindKind(e filter.Expr, negate bool, depth int) (*Node, error) 
 		return b.compare(e, negate)
 	case filter.In:
 		return b.in(e, negate)
+	case filter.InTuples:
+		return b.inTuples(e, negate)
 	case filter.Match:
 		return b.match(e, negate)
 	case filter.ListContains:
@@ -156,6 +163,8 @@ func (b *binder) column(c filter.Column, asValue bool) (*schema.Field, error) {
 		return nil, &filter.Error{Text: b.Text, Pos: c.Pos, Err: misnamed}
 	case err != nil:
 		return nil, err
+	case c.Key != nil && field.Refusal == nil:
+		return b.entry(field, c)
 	}
 	return field, field.Refusal
 }
@@ -167,7 +176,11 @@ func (b *binder) scalar(c filter.Column, asValue bool) (*schema.Field, error) {
 		return field, err
 	}
 	mend := "use IS NULL"
-	if field.Shape == schema.Struct {
+	if c.Key != nil {
+		return nil, b.fail(c.Pos, "%v is a %s, which can only be tested with IS NULL", c, field.Arrow.Type.Name())
+	} else if field.Arrow.Type.ID() == arrow.MAP {
+		mend = fmt.Sprintf("name one of its values, as %v['key']", c)
+	} else if field.Shape == schema.Struct {
 		mend = fmt.Sprintf("name one of its fields, such as %v.%s", c, field.Children[0].Arrow.Name)
 	} else if field.Children[0].Shape == schema.Primitive {
 		mend = fmt.Sprintf("use list_contains(%v, …)", c)
@@ -236,6 +249,9 @@ func (b *binder) match(e filter.Match, negate bool) (*Node, error) {
 }
 
 func (b *binder) listContains(e filter.ListContains, negate bool) (*Node, error) {
+	if e.Column.Key != nil {
+		return nil, fault.Unsupported("list_contains on a map's value, as in %v,", e)
+	}
 	list, err := b.column(e.Column, false)
 	if err != nil {
 		return nil, err

@@ -1,10 +1,7 @@
 package predicate
 
 import (
-	"slices"
-
 	"github.com/winnow/winnow/filter"
-	"github.com/winnow/winnow/internal/parquet"
 	"github.com/winnow/winnow/internal/schema"
 )
 
@@ -110,78 +107,4 @@ func around[K int64 | string](key K, exact bool, after func(K) (K, bool), holds 
 		r.cuts = append(r.cuts, next)
 	}
 	return r
-}
-
-func (b *binder) in(e filter.In, negate bool) (*Node, error) {
-	c, ok := e.Operand.(filter.Column)
-	if !ok {
-		var terms []filter.Expr
-		for l := range members(&e.List, true, true) {
-			terms = append(terms, filter.Compare{Op: filter.Equal, Left: e.Operand, Right: l})
-		}
-		return b.junction(terms, negate, negate, 0)
-	}
-	field, err := b.scalar(c, false)
-	if err != nil {
-		return nil, err
-	}
-	if len(e.List.Ints)+len(e.List.Strings)+len(e.List.Others) == 0 {
-		return constant(negate), nil // even for a null
-	}
-
-	// Members that are keys already need not be placed one by one.
-	leaf, class := field.Leaf, classOf(field)
-	intsAreKeys := class == numberClass && leaf.Type.Scale == 0 && leaf.Domain != parquet.Uint64 && !leaf.Domain.Textual()
-	var keys []int64
-	var texts []string
-	if intsAreKeys {
-		keys = slices.Clone(e.List.Ints)
-	}
-	if class == textClass {
-		texts = slices.Clone(e.List.Strings)
-	}
-	hasNull := false
-	for l := range members(&e.List, !intsAreKeys, class != textClass) {
-		value, err := b.value(l)
-		if err != nil {
-			return nil, err
-		}
-		if value == nil {
-			hasNull = true
-			continue
-		}
-		switch p, err := b.place(field, c, value, l.Pos); {
-		case err != nil:
-			return nil, err
-		case !p.exact:
-		case leaf.Domain.Textual():
-			texts = append(texts, p.text)
-		default:
-			keys = append(keys, p.key)
-		}
-	}
-	switch {
-	case negate && hasNull:
-		return never, nil
-	case leaf.Domain.Textual():
-		return b.test(field, newTextSet(leaf, points(texts, afterText)), negate, false), nil
-	}
-	return b.test(field, newKeySet(leaf, points(keys, afterKey)), negate, false), nil
-}
-
-// members yields a list's literals, with or without its integers and strings.
-func members(list *filter.List, ints, texts bool) func(yield func(filter.Literal) bool) {
-	return func(yield func(filter.Literal) bool) {
-		for i := 0; ints && i < len(list.Ints); i++ {
-			if !yield(filter.Literal{Value: list.Ints[i], Pos: list.Pos}) {
-				return
-			}
-		}
-		for i := 0; texts && i < len(list.Strings); i++ {
-			if !yield(filter.Literal{Value: list.Strings[i], Pos: list.Pos}) {
-				return
-			}
-		}
-		slices.Values(list.Others)(yield)
-	}
 }

@@ -40,6 +40,13 @@ func (d *digester) text(s string) {
 	d.buf = append(d.buf, s...)
 }
 
+func (d *digester) texts(all []string) {
+	d.number(len(all))
+	for _, s := range all {
+		d.text(s)
+	}
+}
+
 func (d *digester) field(f *schema.Field) {
 	d.number(f.Leaf.Index)
 	d.number(int(f.Def))
@@ -63,5 +70,16 @@ func (d *digester) node(n *Node) {
 		d.field(p.Left)
 		d.field(p.Right)
 		d.number(int(p.op))
+	}
+	if n.Tuples != nil {
+		n.Tuples.digest(d)
+	}
+	if n.Inner != nil {
+		d.node(n.Inner)
+	}
+	for _, e := range n.Entries {
+		if d.flags('e', e != nil); e != nil {
+			d.node(&Node{Op: Column, Test: e.Key})
+		}
 	}
 }

@@ -46,9 +46,7 @@ func (s *keySet) compile() {
 			return
 		}
 	}
-	// A sparser sieve lets less through, for as long as it fits the CPU's cache.
-	sieveBits := min(128*size, max(1<<18, 16*size))
-	m.sieve = make([]uint32, 1<<bits.Len64(sieveBits/32))
+	m.sieve = newSieve(size)
 	m.members = newHashSet(int(size))
 	for i := range len(s.cuts) + 1 {
 		if s.holdsStretch(i) == m.invert {
@@ -65,6 +63,12 @@ func (s *keySet) compile() {
 			}
 		}
 	}
+}
+
+// newSieve makes room for so many keys. A sparser sieve lets less through, for as long as it fits the CPU's cache.
+func newSieve(keys uint64) []uint32 {
+	size := min(128*keys, max(1<<18, 16*keys))
+	return make([]uint32, 1<<bits.Len64(size/32))
 }
 
 // word returns what the kernels see of the integer with this key.

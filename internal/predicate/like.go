@@ -51,7 +51,7 @@ func compilePattern(leaf *parquet.Leaf, kind filter.MatchKind, pattern string, e
 		p.verify = func(value []byte) bool { return bytes.Contains(value, longest) }
 	case p.fold:
 	case len(runs) == 1:
-		return newTextSet(leaf, points([]string{string(runs[0])}, afterText)), nil
+		return newTextSet(leaf, textPoints([]string{string(runs[0])})), nil
 	case fixed && len(runs) == 2 && len(runs[1]) == 0:
 		return newTextSet(leaf, prefixRange(string(runs[0]))), nil
 	case inner:

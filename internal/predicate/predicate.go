@@ -31,6 +31,10 @@ const (
 	Lacks
 	// Columns is true for the rows that pass Pair.
 	Columns
+	// Tuples is true for the rows that pass Tuples.
+	Tuples
+	// Lookup is true where Inner is, once Entries have given its operands their values.
+	Lookup
 )
 
 // Node is a bound condition. It is never changed, so scans and plans share it.
@@ -40,6 +44,13 @@ type Node struct {
 	Test     *Test
 	List     *schema.Field
 	Pair     *Pair
+	Tuples   *TupleSet
+	Inner    *Node
+	// Entries has, for each of Inner's operands, the map's entry that it stands for, or nil.
+	Entries []*Entry
+	// Implied marks a node that is ANDed with one that implies it. It is there for
+	// metadata to refute, and rows need not be tested against it.
+	Implied bool
 }
 
 var always, never = &Node{Op: True}, &Node{Op: False}
@@ -51,14 +62,34 @@ func constant(holds bool) *Node {
 	return never
 }
 
-// Leaves calls visit for each column that n reads, perhaps more than once.
-func (n *Node) Leaves(visit func(*parquet.Leaf)) {
+// Operands returns the fields that a node other than And and Or tests.
+func (n *Node) Operands() []*schema.Field {
 	switch {
 	case n.Test != nil:
-		visit(n.Test.Field.Leaf)
+		return []*schema.Field{n.Test.Field}
 	case n.Pair != nil:
-		visit(n.Pair.Left.Leaf)
-		visit(n.Pair.Right.Leaf)
+		return []*schema.Field{n.Pair.Left, n.Pair.Right}
+	case n.Tuples != nil:
+		return n.Tuples.Fields
+	case n.Inner != nil:
+		return n.Inner.Operands()
+	}
+	return nil
+}
+
+// Leaves calls visit for each column that n reads, perhaps more than once.
+func (n *Node) Leaves(visit func(*parquet.Leaf)) {
+	if n.Test != nil { // the usual case, which allocates nothing
+		visit(n.Test.Field.Leaf)
+		return
+	}
+	for _, field := range n.Operands() {
+		visit(field.Leaf)
+	}
+	for _, entry := range n.Entries {
+		if entry != nil {
+			visit(entry.Key.Field.Leaf)
+		}
 	}
 	for _, child := range n.Children {
 		child.Leaves(visit)

@@ -1,6 +1,6 @@
 package predicate
 
-import "slices"
+import "strings"
 
 // ranges is a set of keys, given by the keys at which membership flips. Any
 // mix of comparisons and IN lists on one column comes to one of these, exactly,
@@ -70,23 +70,42 @@ func join[K int64 | string](sets []ranges[K], intersect bool) ranges[K] {
 	return out
 }
 
-// points returns the set of the given keys, which it reorders. after gives the
-// key that follows one, or false for the greatest key.
-func points[K int64 | string](keys []K, after func(K) (K, bool)) ranges[K] {
-	slices.Sort(keys)
-	keys = slices.Compact(keys)
-	cuts := make([]K, 0, 2*len(keys))
+// keyPoints returns the set of some distinct keys, which are in order.
+func keyPoints(keys []int64) ranges[int64] {
+	cuts := make([]int64, 0, 2*len(keys))
 	for _, key := range keys {
-		if last := len(cuts) - 1; last >= 0 && cuts[last] == key {
-			cuts = cuts[:last]
-		} else {
-			cuts = append(cuts, key)
-		}
-		if next, ok := after(key); ok {
-			cuts = append(cuts, next)
+		next, ok := afterKey(key)
+		if cuts = withPoint(cuts, key, next); !ok {
+			cuts = cuts[:len(cuts)-1]
 		}
 	}
-	return ranges[K]{cuts: cuts}
+	return ranges[int64]{cuts: cuts}
+}
+
+// textPoints is keyPoints for texts. It copies them, side by side.
+func textPoints(texts []string) ranges[string] {
+	size := len(texts)
+	for _, text := range texts {
+		size += len(text)
+	}
+	var all strings.Builder
+	all.Grow(size)
+	cuts := make([]string, 0, 2*len(texts))
+	for _, text := range texts {
+		all.WriteString(text)
+		all.WriteByte(0)
+		next := all.String()[all.Len()-len(text)-1:]
+		cuts = withPoint(cuts, next[:len(text)], next)
+	}
+	return ranges[string]{cuts: cuts}
+}
+
+// withPoint adds a key above all others, given the one that follows it.
+func withPoint[K int64 | string](cuts []K, key, next K) []K {
+	if last := len(cuts) - 1; last >= 0 && cuts[last] == key {
+		return append(cuts[:last], next)
+	}
+	return append(cuts, key, next)
 }
 
 func afterKey(key int64) (int64, bool) { return key + 1, key+1 > key }

@@ -15,18 +15,29 @@ type Side struct {
 }
 
 // MatchRows sets, in an empty dst, the decoded rows for which a node other than And and Or is true.
-func (n *Node) MatchRows(k kernel.Set, dst selection.Bitmap, rows int, sides *[2]Side) {
-	if n.Pair != nil {
+// sides has its operands. Those that are entries of maps come from Entry.Pick.
+func (n *Node) MatchRows(k kernel.Set, dst selection.Bitmap, rows int, sides []Side) {
+	picked := n.Op == Lookup
+	if picked {
+		n = n.Inner
+	}
+	switch n.Op {
+	case Columns:
 		n.Pair.match(dst, rows, &sides[0], &sides[1])
+		return
+	case Tuples:
+		n.Tuples.match(k, dst, rows, sides)
 		return
 	}
 	test, side := n.Test, &sides[0]
 	passed := make(selection.Bitmap, selection.Words(side.Values.Len))
-	if side.Values.Len > 0 {
+	if verdict := test.OnValues(); verdict != Unknown {
+		passed.Fill(side.Values.Len, verdict == EveryRow)
+	} else if side.Values.Len > 0 {
 		test.Match(k, passed, &side.Values)
 	}
 	switch {
-	case test.Field.Leaf.MaxRep > 0:
+	case test.Field.Leaf.MaxRep > 0 && !picked:
 		n.matchLevels(dst, side, passed)
 	case side.Valid == nil:
 		copy(dst, passed)

@@ -35,10 +35,7 @@ func (s *textSet) complement() valueSet { return newTextSet(s.leaf, s.inverted()
 
 func (s *textSet) digest(d *digester) {
 	d.flags('t', s.below)
-	d.number(len(s.cuts))
-	for _, cut := range s.cuts {
-		d.text(cut)
-	}
+	d.texts(s.cuts)
 }
 
 // stretchesIn returns the first and last stretch that the summary's values may lie in.

@@ -61,7 +61,7 @@ func (c *column) name() string {
 			parts[i] = `"` + part + `"`
 		}
 	}
-	return strings.Join(parts, ".")
+	return strings.Join(parts, ".") + c.subscript
 }
 
 // remembered evaluates a test of a leaf once for each distinct value.
@@ -133,16 +133,18 @@ func (t *table) filter(d dice, depth int) condition {
 
 // test returns a condition with no AND or OR in it.
 func (t *table) test(d dice) condition {
-	c := pick(d, t.columns...)
+	c := t.operand(d)
 	f := familyOf(c.Type)
 	switch {
 	case d.oneIn(60):
 		constant := truth(d.IntN(3))
 		return condition{text: []string{"FALSE", "NULL", "TRUE"}[constant], holds: func(int) truth { return constant }}
-	case c.Kind == tf.List && c.Fields[0].Kind == tf.Leaf && familyOf(c.Fields[0].Type) != opaque && !d.oneIn(5):
+	case c.Kind == tf.List && c.subscript == "" && c.Fields[0].Kind == tf.Leaf && familyOf(c.Fields[0].Type) != opaque && !d.oneIn(5):
 		return t.listContains(d, c)
 	case c.Kind != tf.Leaf || f == opaque || d.oneIn(10):
 		return d.orNegated(condition{text: c.name() + " IS ¬NULL", holds: func(row int) truth { return truthOf(c.values[row] == nil) }})
+	case d.oneIn(7):
+		return t.inTuples(d, c)
 	case f == booleans && d.oneIn(2):
 		return condition{text: c.name(), holds: c.where(func(v scalar) truth { return apply(v, "=", "\x01") })}
 	case c.Type.Logical == tf.String && d.oneIn(2):
@@ -174,7 +176,7 @@ func (t *table) test(d dice) condition {
 }
 
 func (t *table) betweenColumns(d dice, a *column) condition {
-	peers := slices.DeleteFunc(slices.Clone(t.columns), func(b *column) bool {
+	peers := slices.DeleteFunc(append(slices.Clone(t.columns), a), func(b *column) bool {
 		return b.Kind != tf.Leaf || familyOf(b.Type) != familyOf(a.Type)
 	})
 	b, operator := pick(d, peers...), pick(d, operators...)

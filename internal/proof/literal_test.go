@@ -74,7 +74,10 @@ func (t *table) literal(d dice, f *tf.Field) literal {
 	if d.oneIn(40) {
 		return literal{text: "NULL"}
 	}
-	v := t.sample(d, f)
+	return d.literalNear(f, t.sample(d, f))
+}
+
+func (d dice) literalNear(f *tf.Field, v []byte) literal {
 	switch familyOf(f.Type) {
 	case booleans:
 		return literal{[]string{"FALSE", "true"}[v[0]], v[0] == 1, string(v)}

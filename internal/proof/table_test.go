@@ -24,6 +24,8 @@ type column struct {
 	*tf.Field
 	path   []string
 	values []any
+	// subscript is "['key']" for a value of a map, which only a filter can name.
+	subscript string
 }
 
 var int64Type = tf.Type{Physical: tf.Int64}
@@ -63,7 +65,7 @@ func (d dice) table(large bool) *table {
 
 func (t *table) addColumns(f *tf.Field, path []string, values []any) {
 	path = append(slices.Clip(path), f.Name)
-	t.columns = append(t.columns, &column{f, path, values})
+	t.columns = append(t.columns, &column{Field: f, path: path, values: values})
 	for i := 0; f.Kind == tf.Record && i < len(f.Fields); i++ {
 		inner := make([]any, len(values))
 		for row, v := range values {

@@ -110,9 +110,12 @@ func (f *Filter) match(n *predicate.Node, batch arrow.RecordBatch) (selection.Bi
 		}
 		return passed, nil
 	case predicate.Contains, predicate.Lacks:
+		if n.Implied {
+			return newBitmap(rows, true), nil
+		}
 		return f.matchLists(n, batch), nil
-	case predicate.Columns:
-		return f.matchPair(n, batch)
+	case predicate.Columns, predicate.Tuples, predicate.Lookup:
+		return f.matchOperands(n, batch)
 	}
 	all := n.Op == predicate.And || n.Op == predicate.True
 	passed := newBitmap(rows, all)
@@ -173,22 +176,54 @@ func (f *Filter) matchLists(n *predicate.Node, batch arrow.RecordBatch) selectio
 	return passed
 }
 
-func (f *Filter) matchPair(n *predicate.Node, batch arrow.RecordBatch) (selection.Bitmap, error) {
-	var sides [2]predicate.Side
-	for i, field := range []*schema.Field{n.Pair.Left, n.Pair.Right} {
-		column, valid := f.column(field, batch)
-		if count := valid.Count(); count < column.Len() {
-			dense, err := gather.Take(memory.Pool{}, []arrow.ArrayData{column.Data()}, refsOf(valid, count))
+// matchOperands serves the conditions that package predicate judges row by row.
+func (f *Filter) matchOperands(n *predicate.Node, batch arrow.RecordBatch) (selection.Bitmap, error) {
+	operands := n.Operands()
+	sides := make([]predicate.Side, len(operands))
+	for i, field := range operands {
+		var column arrow.Array
+		var refs []gather.Ref // nil for all of column
+		if side := &sides[i]; n.Op == predicate.Lookup && n.Entries[i] != nil {
+			column, refs, side.Valid = f.entries(n.Entries[i], batch)
+		} else if column, side.Valid = f.column(field, batch); side.Valid.Count() < column.Len() {
+			refs = refsOf(side.Valid, side.Valid.Count())
+		}
+		if refs != nil && (len(refs) == 0 || field.Shape != schema.Primitive) {
+			sides[i].Values.Len = len(refs)
+			continue
+		}
+		if refs != nil {
+			dense, err := gather.Take(memory.Pool{}, []arrow.ArrayData{column.Data()}, refs)
 			if err != nil {
 				return nil, err
 			}
 			defer dense.Release()
 			column = dense
 		}
-		sides[i] = predicate.Side{Values: valuesOf(column), Valid: valid}
+		sides[i].Values = valuesOf(column)
 	}
 	rows := int(batch.NumRows())
 	passed := newBitmap(rows, false)
-	n.MatchRows(f.kernels, passed, rows, &sides)
+	n.MatchRows(f.kernels, passed, rows, sides)
 	return passed, nil
+}
+
+// entries returns the values of a map, those that are the entry's and not null, and the rows that have one.
+func (f *Filter) entries(e *predicate.Entry, batch arrow.RecordBatch) (arrow.Array, []gather.Ref, selection.Bitmap) {
+	column, valid := f.column(e.Map, batch)
+	maps, refs := column.(*array.Map), []gather.Ref{}
+	keys, present := f.matchValues(e.Key, maps.Keys()), newBitmap(maps.Items().Len(), true)
+	dropNulls(present, maps.Items())
+	for row := valid.Next(0); row >= 0; row = valid.Next(row + 1) {
+		first, end := maps.ValueOffsets(row)
+		for end > first && !keys.Has(int(end-1)) {
+			end--
+		}
+		if end > first && present.Has(int(end-1)) {
+			refs = append(refs, gather.Ref{Row: int32(end - 1)})
+		} else {
+			valid.Unset(row)
+		}
+	}
+	return maps.Items(), refs, valid
 }

@@ -31,7 +31,7 @@ var columns = []struct {
 	arrow.Field
 	values, conditions string
 }{
-	{nullable("flag", arrow.FixedWidthTypes.Boolean), "true false", "flag; flag = false"},
+	{nullable("flag", arrow.FixedWidthTypes.Boolean), "true false", "flag; flag = false; (flag, wide, s) IN ((true, 5, 'a'), (false, -1.25, 'zz')); (n, day) IN ((5, NULL), (0.5, '2024-02-29'), (0, '1969-12-31'))"},
 	{nullable("tiny", arrow.PrimitiveTypes.Int8), "-128 -1 0 5 127", "tiny < 0; tiny IN (5, 127, 300); tiny = small; tiny < 1000"},
 	{nullable("small", arrow.PrimitiveTypes.Int16), "-300 -1 5 256", "small > 5; small IS DISTINCT FROM -1; small IS NOT DISTINCT FROM tiny"},
 	{nullable("n", arrow.PrimitiveTypes.Int32), "-7 0 5 70000", "n BETWEEN 0 AND 5; n IN (1,3,5,7,9,11,13,15,17,19,-7); n <= 4.5; n < price; n IN (5, NULL)"},
@@ -48,7 +48,8 @@ var columns = []struct {
 	{nullable("ts", &arrow.TimestampType{Unit: arrow.Millisecond}), "2024-02-29T00:00:00 2024-02-29T00:00:00.001", "ts > TIMESTAMP '2024-02-29 00:00:00.0005'"},
 	{nullable("utc", arrow.FixedWidthTypes.Timestamp_ns), "2024-02-29T00:00:00Z 1960-01-01T00:00:00Z", "utc = TIMESTAMP '2024-02-29 01:00:00+01:00'; utc < ts"},
 	{nullable("tags", arrow.ListOf(arrow.BinaryTypes.String)), `[] [null] ["a"] ["b",null,"a"] ["b"]`, "list_contains(tags, 'a')"},
-	{nullable("m", arrow.MapOf(arrow.BinaryTypes.String, arrow.PrimitiveTypes.Int32)), `[] [{"key":"a","value":1}]`, "m IS NOT NULL"},
+	{nullable("m", arrow.MapOf(arrow.BinaryTypes.String, arrow.PrimitiveTypes.Int32)), `[] [{"key":"a","value":1}] [{"key":"b","value":5},{"key":"a","value":null}] [{"key":"a","value":1},{"key":"a","value":5}]`,
+		"m IS NOT NULL; m['a'] = 1; m['a'] IS NULL; m['b'] = n; m['c'] > 0; (m['a'], s) IN ((5, 'a'), (1, 'zz'))"},
 	{
 		nullable("p", arrow.StructOf(nullable("name", arrow.BinaryTypes.String), nullable("in", arrow.StructOf(nullable("ns", arrow.ListOf(arrow.PrimitiveTypes.Int16)))))),
 		`{"name":"abc","in":{"ns":[1,2]}} {"name":null,"in":null} {"name":"b","in":{"ns":null}} {"name":"","in":{"ns":[3]}}`,

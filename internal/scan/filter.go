@@ -2,6 +2,7 @@ package scan
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
 
@@ -14,7 +15,7 @@ import (
 	"github.com/winnow/winnow/internal/selection"
 )
 
-// testKey names a cursor of the filter. A comparison of two columns has two.
+// testKey names a cursor of the filter. A condition on several columns has one for each.
 type testKey struct {
 	node *predicate.Node
 	side int
@@ -76,6 +77,12 @@ func (t *readTask) orderedSteps() []*plan.Step {
 		for _, step := range steps {
 			ranks[step.ID] = meters[step.ID].Rank(t.group, step)
 		}
+		for _, step := range steps {
+			if step.Node.Op == predicate.Tuples || step.Node.Op == predicate.Lookup {
+				// It looks cheap only because the other tests of its columns leave it few rows.
+				ranks[step.ID] = math.Inf(1)
+			}
+		}
 		slices.SortStableFunc(steps, func(a, b *plan.Step) int { return cmp.Compare(ranks[a.ID], ranks[b.ID]) })
 	}
 	return steps
@@ -113,7 +120,7 @@ func (e *evaluation) step(step *plan.Step, rows column.Rows) error {
 
 // narrow clears the selected rows for which n is not true.
 func (e *evaluation) narrow(n *predicate.Node, rows column.Rows) error {
-	if rows.Bits.Next(0) < 0 {
+	if n.Implied || rows.Bits.Next(0) < 0 {
 		return nil
 	}
 	switch n.Op {
@@ -203,34 +210,67 @@ func (t *readTask) filterReader(leaf *parquet.Leaf) (*column.Reader, error) {
 // narrowDecoded serves the conditions that cannot run on encoded values: it
 // decodes the selected rows, and tests those.
 func (e *evaluation) narrowDecoded(n *predicate.Node, rows column.Rows) error {
-	count := rows.Bits.Count()
-	batch := &memory.Batch{Budget: e.scan.env.Budget, Allocator: memory.Pool{}}
-	fields := make([]*schema.Field, 0, 2)
-	if n.Pair != nil {
-		fields = append(fields, n.Pair.Left, n.Pair.Right)
-	} else {
-		fields = append(fields, n.Test.Field)
-	}
-	var sides [2]predicate.Side
-	for side, f := range fields {
-		v := column.NewVector(batch, f.Leaf, count)
-		defer v.Free()
-		v.MaxBytes, v.LevelsOnly = e.maxBytes(e.windowRows), n.Op == predicate.Column
+	d := decoding{evaluation: e, node: n, rows: rows, count: rows.Bits.Count()}
+	d.batch = &memory.Batch{Budget: e.scan.env.Budget, Allocator: memory.Pool{}}
+	defer d.free()
+	operands := n.Operands()
+	sides := make([]predicate.Side, len(operands))
+	for i, f := range operands {
 		var err error
-		if f.Virtual() {
-			err = e.fillVirtual(rows, v)
+		if n.Op == predicate.Lookup && n.Entries[i] != nil {
+			sides[i], err = d.entry(n.Entries[i])
 		} else {
-			err = e.withCursor(testKey{n, side}, f.Leaf, func(c *column.Cursor) error { return c.Read(rows, v) })
+			sides[i], err = d.field(f, n.Op == predicate.Column)
 		}
 		if err != nil {
 			return err
 		}
-		sides[side] = predicate.Side{Values: v.View(), Valid: v.Validity(), Reps: v.Reps.Bytes(), Defs: v.Defs.Bytes()}
 	}
-	passed := make(selection.Bitmap, selection.Words(count))
-	n.MatchRows(e.scan.env.Kernels, passed, count, &sides)
+	passed := make(selection.Bitmap, selection.Words(d.count))
+	n.MatchRows(e.scan.env.Kernels, passed, d.count, sides)
 	passed.Spread(rows.Bits, rows.Bits)
 	return nil
+}
+
+// decoding holds the columns of one condition, for the selected rows of a window.
+type decoding struct {
+	*evaluation
+	node    *predicate.Node
+	rows    column.Rows
+	count   int
+	batch   *memory.Batch
+	vectors []*column.Vector
+}
+
+func (d *decoding) free() {
+	for _, v := range d.vectors {
+		v.Free()
+	}
+}
+
+func (d *decoding) field(f *schema.Field, levelsOnly bool) (side predicate.Side, err error) {
+	v, key := column.NewVector(d.batch, f.Leaf, d.count), testKey{d.node, len(d.vectors)}
+	d.vectors = append(d.vectors, v)
+	v.MaxBytes, v.LevelsOnly = d.maxBytes(d.windowRows), levelsOnly
+	if f.Virtual() {
+		err = d.fillVirtual(d.rows, v)
+	} else {
+		err = d.withCursor(key, f.Leaf, func(c *column.Cursor) error { return c.Read(d.rows, v) })
+	}
+	return predicate.Side{Values: v.View(), Valid: v.Validity(), Reps: v.Reps.Bytes(), Defs: v.Defs.Bytes()}, err
+}
+
+func (d *decoding) entry(entry *predicate.Entry) (predicate.Side, error) {
+	keys, err := d.field(entry.Key.Field, false)
+	if err != nil {
+		return keys, err
+	}
+	found := entry.Find(d.scan.env.Kernels, d.count, &keys)
+	values, err := d.field(entry.Value, entry.Value.Shape != schema.Primitive)
+	if err != nil {
+		return values, err
+	}
+	return entry.Pick(found, &values), nil
 }
 
 func (t *readTask) fillVirtual(rows column.Rows, v *column.Vector) error {

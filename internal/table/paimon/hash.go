@@ -131,6 +131,8 @@ func listKeys(n *predicate.Node, leaves []*parquet.Leaf) (keys [][]predicate.Key
 	case n.Op == predicate.Column && len(leaves) == 1 && n.Test.Field.Leaf == leaves[0]:
 		members, listed := n.Test.Members(mostKeys)
 		return slices.Collect(slices.Chunk(members, 1)), listed
+	case n.Op == predicate.Tuples:
+		return n.Tuples.Members(leaves, mostKeys)
 	case n.Op == predicate.Or:
 		for _, child := range n.Children {
 			more, listed := listKeys(child, leaves)

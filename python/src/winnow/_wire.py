@@ -145,6 +145,9 @@ def _list(members: Any) -> bytes:
         return _TAGGED_INT(b"F", len(members)) + array("d", members).tobytes()
     if kinds == {int} and -INT64_MAX <= min(members) and max(members) <= INT64_MAX:
         return _TAGGED_INT(b"I", len(members)) + array("q", members).tobytes()
+    if kinds and all(issubclass(kind, (tuple, list)) for kind in kinds) and len(widths := set(map(len, members))) == 1:
+        columns = [_list(list(map(operator.itemgetter(i), members))) for i in range(widths.pop())]
+        return _TAGGED_INT(b"C", len(columns)) + b"".join(columns)
     return _TAGGED_INT(b"L", len(members)) + b"".join(map(_value, members))
 
 
@@ -207,9 +210,15 @@ def _arrow_scalar(scalar: Any) -> bytes:
 
 
 def _array(keys: Any) -> bytes:
-    """Encode an Arrow or NumPy array, or a series, as an IPC stream."""
+    """Encode an Arrow or NumPy array, a series or a table as an IPC stream."""
     import pyarrow as pa
 
+    if _is_a(keys, "numpy", "ndarray") and keys.ndim == 2:
+        return _TAGGED_INT(b"C", keys.shape[1]) + b"".join(_array(column.copy()) for column in keys.T)
+    if _is_a(keys, "pandas", "DataFrame"):
+        keys = pa.Table.from_pandas(keys, preserve_index=False)
+    if _is_a(keys, "pandas", "MultiIndex"):
+        return _list(list(keys))
     if _is_a(keys, "numpy", "ndarray") and keys.dtype.kind == "O" or not _is_columnar(keys):
         return _list(list(keys))
     if hasattr(keys, "__arrow_c_stream__") and not isinstance(keys, pa.ChunkedArray):
@@ -218,10 +227,14 @@ def _array(keys: Any) -> bytes:
         keys = pa.array(keys)
     if isinstance(keys, pa.ChunkedArray):
         keys = keys.combine_chunks()
-    batch, sink = pa.record_batch([keys], ["keys"]), pa.BufferOutputStream()
+    if pa.types.is_struct(keys.type):  # which is how a table streams
+        tag, batch = b"B", pa.record_batch(keys.flatten(), [field.name for field in keys.type])
+    else:
+        tag, batch = b"A", pa.record_batch([keys], ["keys"])
+    sink = pa.BufferOutputStream()
     with pa.ipc.new_stream(sink, batch.schema) as writer:
         writer.write_batch(batch)
-    return b"A" + sized(sink.getvalue().to_pybytes())
+    return tag + sized(sink.getvalue().to_pybytes())
 
 
 def _is_columnar(keys: Any) -> bool:

@@ -1,0 +1,257 @@
+package filter
+
+import (
+	"fmt"
+	"math"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/winnow/winnow/internal/fault"
+)
+
+// Tuple is several columns that make one key.
+type Tuple []Column
+
+// ByColumn gives tuples column by column: a slice or an Arrow array for each,
+// all of one length.
+type ByColumn []any
+
+// In is (t) IN (tuples). tuples is a slice of slices, arrays or structs, a
+// ByColumn, or an Arrow table, record batch or struct array. Arrow columns are
+// taken by name when they have t's names, and otherwise by position.
+// A scan reports anything else.
+func (t Tuple) In(tuples any) Expr {
+	lists := make([]List, len(t))
+	if err := t.fill(lists, tuples, math.MaxInt64); err != nil {
+		return Bool{Literal{Value: refused{err}}}
+	}
+	if len(t) == 1 {
+		return In{t[0], lists[0]}
+	}
+	return InTuples{t, lists}
+}
+
+// refused is a value that stands for a builder's error.
+type refused struct{ err error }
+
+// push adds a member after all those that l has.
+func (l *List) push(member Literal) {
+	if _, isInt := member.Value.(int64); len(l.Others) > 0 || isInt && len(l.Strings) > 0 {
+		l.Others = append(l.Others, member)
+	} else {
+		l.add(member)
+	}
+}
+
+// at returns a member by its position.
+func (l *List) at(i int) Literal {
+	switch strings, others := len(l.Ints), len(l.Ints)+len(l.Strings); {
+	case i < strings:
+		return Literal{l.Ints[i], l.Pos}
+	case i < others:
+		return Literal{l.Strings[i-strings], l.Pos}
+	default:
+		return l.Others[i-others]
+	}
+}
+
+func invalid(format string, args ...any) error { return fault.New(fault.ErrInvalid, format, args...) }
+
+// fill copies tuples into empty lists, one for each of t's columns.
+func (t Tuple) fill(lists []List, tuples any, limit int64) error {
+	columns, err := t.columnsOf(tuples)
+	switch {
+	case err != nil:
+		return err
+	case columns == nil:
+		return t.fillByRow(lists, tuples, limit)
+	case len(columns) != len(t):
+		return invalid("%v needs %d columns of keys, and was given %d", t, len(t), len(columns))
+	}
+	for i, column := range columns {
+		if !isList(column) {
+			return invalid("column %d of the keys is %T, not a list of values", i+1, column)
+		}
+		if err := lists[i].fillInOrder(column, limit); err != nil {
+			return err
+		}
+		if first, this := lists[0].length(), lists[i].length(); this != first {
+			return invalid("column 1 of the keys has %d values, and column %d has %d", first, i+1, this)
+		}
+	}
+	return nil
+}
+
+// columnsOf returns nil unless tuples are held column by column.
+func (t Tuple) columnsOf(tuples any) (ByColumn, error) {
+	var fields []arrow.Field
+	var column func(i int) any
+	switch v := tuples.(type) {
+	case ByColumn:
+		return append(ByColumn{}, v...), nil
+	case arrow.RecordBatch:
+		fields, column = v.Schema().Fields(), func(i int) any { return v.Column(i) }
+	case arrow.Table:
+		fields, column = v.Schema().Fields(), func(i int) any { return v.Column(i).Data() }
+	case *array.Struct:
+		if v.NullN() > 0 {
+			return nil, invalid("a tuple is NULL as a whole; make its values NULL instead")
+		}
+		fields, column = v.DataType().(*arrow.StructType).Fields(), func(i int) any { return v.Field(i) }
+	default:
+		return nil, nil
+	}
+	names := make([]string, len(fields))
+	for i, f := range fields {
+		names[i] = f.Name
+	}
+	positions, err := t.Positions(names)
+	columns := make(ByColumn, len(positions))
+	for i, position := range positions {
+		columns[i] = column(position)
+	}
+	return columns, err
+}
+
+// Positions says which columns of a table of keys, given their names, hold t's.
+// They go by name if all are there, and else by position if that is in no doubt.
+func (t Tuple) Positions(names []string) ([]int, error) {
+	positions := make([]int, len(t))
+	for i, c := range t {
+		positions[i] = c.positionIn(names)
+	}
+	missing := slices.Index(positions, -1)
+	if missing < 0 {
+		return positions, nil
+	}
+	inPlace := len(names) == len(t)
+	for i, position := range positions {
+		inPlace, positions[i] = inPlace && (position < 0 || position == i), i
+	}
+	if !inPlace {
+		return nil, invalid("the keys have no column %v, and theirs (%s) do not line up with %v; give them the same names",
+			t[missing], head(strings.Join(names, ", "), 100), t)
+	}
+	return positions, nil
+}
+
+func (c Column) positionIn(names []string) int {
+	name := strings.Join(c.Path, ".")
+	if i := slices.Index(names, name); i >= 0 {
+		return i
+	}
+	return slices.IndexFunc(names, func(other string) bool { return strings.EqualFold(other, name) })
+}
+
+// fillInOrder is addAll for an empty list whose members must keep their order.
+func (l *List) fillInOrder(v any, limit int64) error {
+	n, _ := listLength(v)
+	if err := l.addAll(v, limit); err != nil || max(len(l.Ints), len(l.Strings), len(l.Others)) == n {
+		return err
+	}
+	*l = List{Pos: l.Pos}
+	switch v := v.(type) {
+	case List:
+		*l = v
+	case *List:
+		*l = *v
+	case arrow.Array:
+		l.pushArrays(v)
+	case *arrow.Chunked:
+		l.pushArrays(v.Chunks()...)
+	default:
+		for i, slice := 0, reflect.ValueOf(v); i < n; i++ {
+			if err := l.pushValue(slice.Index(i)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// pushArrays takes arrays that addAll has accepted.
+func (l *List) pushArrays(arrays ...arrow.Array) {
+	var one List
+	for _, a := range arrays {
+		add, _ := one.adder(a)
+		for i := range a.Len() {
+			member := Literal{Pos: l.Pos}
+			if add(i); one.length() > 0 { // only the first null is added
+				member.Value = one.at(0).Value
+			}
+			l.push(member)
+			one.Ints, one.Strings, one.Others = one.Ints[:0], one.Strings[:0], one.Others[:0]
+		}
+	}
+}
+
+func (l *List) pushValue(v reflect.Value) error {
+	if v.Kind() == reflect.Interface && !v.IsNil() {
+		v = v.Elem()
+	}
+	switch {
+	case v.Kind() == reflect.String && len(l.Others) == 0:
+		l.Strings = append(l.Strings, v.String())
+	case v.CanInt() && v.Type().PkgPath() == "" && len(l.Strings)+len(l.Others) == 0:
+		l.Ints = append(l.Ints, v.Int())
+	case !v.CanInterface():
+		return invalid("a field of type %s must be exported", v.Type())
+	default:
+		value, err := Value(v.Interface())
+		l.push(Literal{value, l.Pos})
+		return err
+	}
+	return nil
+}
+
+func (t Tuple) fillByRow(lists []List, tuples any, limit int64) error {
+	rows := reflect.ValueOf(tuples)
+	if !isSequence(rows) {
+		return invalid("%v IN ? takes a list of tuples or an Arrow table, not %T", t, tuples)
+	}
+	if int64(rows.Len()) > limit {
+		return listTooLong(limit)
+	}
+	for i := range rows.Len() {
+		row := rows.Index(i)
+		for (row.Kind() == reflect.Interface || row.Kind() == reflect.Pointer) && !row.IsNil() {
+			row = row.Elem()
+		}
+		width, value := 1, func(int) reflect.Value { return row }
+		if isSequence(row) {
+			width, value = row.Len(), row.Index
+		} else if row.Kind() == reflect.Struct && len(t) > 1 {
+			width, value = row.NumField(), row.Field
+		}
+		if width != len(t) {
+			return invalid("tuple %d %s", i+1, t.wrongWidth(width))
+		}
+		for j := range lists {
+			if err := lists[j].pushValue(value(j)); err != nil {
+				return fmt.Errorf("tuple %d: %w", i+1, err)
+			}
+		}
+	}
+	return nil
+}
+
+func isSequence(v reflect.Value) bool {
+	return (v.Kind() == reflect.Slice || v.Kind() == reflect.Array) && !isBytes(v.Type())
+}
+
+func (t Tuple) wrongWidth(width int) string {
+	return fmt.Sprintf("has %s, but %v needs %d", counted(width, "value"), t, len(t))
+}
+
+// holdsTuples reports whether a parameter is a whole list of tuples.
+func holdsTuples(v any) bool {
+	switch v.(type) {
+	case arrow.RecordBatch, arrow.Table:
+		return true
+	}
+	return isList(v)
+}
