@@ -28,6 +28,8 @@ type Explanation struct {
 	Columns  []string `json:"columns"`
 	// Filters has the filter's conjuncts, as they were written.
 	Filters []FilterPlan `json:"filters"`
+	// Order is nil for a query without one.
+	Order *OrderPlan `json:"order,omitempty"`
 	// Files has those that were opened, by path.
 	Files []FilePlan `json:"files"`
 	// Metrics are those of planning alone, unless Analyzed.
@@ -42,6 +44,14 @@ type FilterPlan struct {
 	Strategy string      `json:"strategy"`
 	Reason   string      `json:"reason"`
 	Stages   []StagePlan `json:"stages"`
+}
+
+// OrderPlan says how the top rows are found.
+type OrderPlan struct {
+	By    string `json:"by"`
+	Limit int64  `json:"limit"`
+	// Reasons say where bounds steer the search, and why elsewhere they cannot.
+	Reasons []string `json:"reasons"`
 }
 
 // StagePlan is what one stage did with a conjunct.
@@ -80,6 +90,7 @@ var outcomeNames = map[plan.Outcome]string{
 	metrics.GroupsPrunedDictionary: "pruned_dictionary",
 	metrics.GroupsPrunedPageIndex:  "pruned_page_index",
 	metrics.GroupsPrunedCache:      "pruned_cache",
+	metrics.GroupsPrunedLimit:      "pruned_limit",
 }
 
 // Explain shows what a query reads, what it skips, and why.
@@ -106,6 +117,9 @@ func (d *Dataset) Explain(ctx context.Context, q Query, opts ExplainOptions) (*E
 			f.Stages = append(f.Stages, StagePlan{Stage(stage.Stage.String()), stage.Pruned, stage.Proven, stage.Summary})
 		}
 		e.Filters = append(e.Filters, f)
+	}
+	if by, reasons := s.scan.ExplainOrder(); by != "" {
+		e.Order = &OrderPlan{by, *q.Limit, append([]string{}, reasons...)}
 	}
 	for _, path := range slices.Sorted(maps.Keys(s.trace.Files)) {
 		f := FilePlan{Path: path}
@@ -164,6 +178,13 @@ func (e *Explanation) String() string {
 		line("filter %s  [%s]", clip(f.Expr, 120), f.Strategy)
 		for _, stage := range f.Stages {
 			line("  %-16s %s", stage.Stage, stage.Reason)
+		}
+	}
+	if o := e.Order; o != nil {
+		line("")
+		line("order by %s, limit %d", clip(o.By, 120), o.Limit)
+		for _, reason := range o.Reasons {
+			line("  %s", reason)
 		}
 	}
 	const mostShown = 10

@@ -13,6 +13,7 @@ import (
 	"github.com/winnow/winnow/internal/metrics"
 	"github.com/winnow/winnow/internal/plan"
 	"github.com/winnow/winnow/internal/predicate"
+	"github.com/winnow/winnow/internal/rank"
 	"github.com/winnow/winnow/internal/scan"
 )
 
@@ -29,8 +30,13 @@ type Query struct {
 	Columns []string
 	// Limit is the most rows to return, as in new(int64(10)).
 	Limit *int64
+	// OrderBy, as in "ts desc, id", makes Limit take the first rows in that order,
+	// and needs one. Each column may be followed by ASC or DESC, and by NULLS FIRST
+	// or NULLS LAST. Nulls come last by default, NaN is greatest, and ties keep
+	// source order. The columns need not be among Columns.
+	OrderBy string
 	// Unordered lets rows come as they are ready. Otherwise they come by file
-	// path and then by position.
+	// path and then by position. It has no effect with OrderBy.
 	Unordered bool
 	// OnWarning hears of files and columns that are left out, one at a time and
 	// from any goroutine. By default they go to package slog.
@@ -87,6 +93,15 @@ func (d *Dataset) start(ctx context.Context, q Query, run scan.Query, traced boo
 	if run.Limit = -1; q.Limit != nil {
 		if run.Limit = *q.Limit; run.Limit < 0 {
 			return nil, fault.New(fault.ErrInvalid, "the limit is %d, and cannot be negative", run.Limit)
+		}
+	}
+	if q.OrderBy != "" {
+		if q.Limit == nil {
+			return nil, fault.New(fault.ErrInvalid, "an order needs a limit, since Winnow finds top rows and does not sort whole tables")
+		}
+		var err error
+		if run.Order, err = rank.Parse(q.OrderBy); err != nil {
+			return nil, err
 		}
 	}
 	limits := d.opts.Limits

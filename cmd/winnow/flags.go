@@ -122,6 +122,7 @@ type queryFlags struct {
 	where     []string
 	columns   []string
 	limit     count
+	orderBy   []string
 	unordered bool
 }
 
@@ -135,6 +136,7 @@ func (f *queryFlags) register(command *cobra.Command) {
 	flags := command.Flags()
 	flags.StringArrayVarP(&f.columns, "select", "s", nil, "`columns` to return, such as a,b.c (default: all)")
 	flags.VarP(&f.limit, "limit", "n", "return at most this many rows")
+	flags.StringArrayVar(&f.orderBy, "order-by", nil, "with --limit, return the first rows in this `order`, such as 'ts desc, id'; nulls come last")
 	flags.BoolVar(&f.unordered, "unordered", false, "return rows as they are ready, not in source order")
 }
 
@@ -155,6 +157,11 @@ func (f *queryFlags) query(engine *engineFlags) (winnow.Query, error) {
 	query := winnow.Query{Unordered: f.unordered}
 	if f.command.Flags().Changed("limit") {
 		query.Limit = new(int64(f.limit))
+	}
+	if query.OrderBy = strings.Join(f.orderBy, ", "); f.orderBy != nil && query.OrderBy == "" {
+		return query, usageError("--order-by lacks a column; write it like 'ts desc, id'")
+	} else if f.orderBy != nil && query.Limit == nil {
+		return query, usageError("--order-by needs --limit, since Winnow finds top rows and does not sort whole tables")
 	}
 	for _, list := range f.columns {
 		for _, name := range splitColumns(list) {

@@ -7,6 +7,7 @@ import (
 	"github.com/winnow/winnow/internal/parquet"
 	"github.com/winnow/winnow/internal/plan"
 	"github.com/winnow/winnow/internal/predicate"
+	"github.com/winnow/winnow/internal/rank"
 	"github.com/winnow/winnow/internal/schema"
 	"github.com/winnow/winnow/internal/table"
 )
@@ -14,8 +15,10 @@ import (
 // binding is the query in the terms of the files that have one schema.
 type binding struct {
 	planner plan.Planner
-	meters  []plan.Meter // by conjunct
+	meters  []plan.Meter // by conjunct, and one more for a search's threshold
 	outputs []output
+	// order is set for a search, whose first outputs are these.
+	order []rank.Stored
 	// uses counts the tests and the output columns on each stored leaf.
 	uses map[*parquet.Leaf]leafUses
 	// dropped lists the fields that the files have and the output lacks.
@@ -26,6 +29,7 @@ type bindingKey struct {
 	file    *schema.Schema
 	layout  *table.Layout
 	reading *table.Reading
+	scan    *Scan // nil with a reading, which many scans share
 }
 
 type output struct {
@@ -37,7 +41,10 @@ type leafUses struct{ tests, outputs int }
 
 // binding returns that for a file's schema, and makes it on first use.
 func (s *Scan) binding(path string, file *schema.Schema, layout *table.Layout) (*binding, error) {
-	top, key := s.top(), bindingKey{file, layout, s.reading}
+	top, key := s.top(), bindingKey{file: file, layout: layout, reading: s.reading}
+	if s.reading == nil {
+		key.scan = s
+	}
 	top.mu.Lock()
 	defer top.mu.Unlock()
 	if b := top.bindings[key]; b != nil {
@@ -64,7 +71,7 @@ func (s *Scan) binding(path string, file *schema.Schema, layout *table.Layout) (
 
 	b := &binding{
 		planner: plan.Planner{Disabled: s.env.Disabled, Conjuncts: conjuncts, Trace: s.env.Trace},
-		meters:  make([]plan.Meter, len(conjuncts)),
+		meters:  make([]plan.Meter, len(conjuncts)+1),
 		outputs: make([]output, len(fields)),
 		uses:    make(map[*parquet.Leaf]leafUses, len(fields)),
 	}
@@ -91,6 +98,9 @@ func (s *Scan) binding(path string, file *schema.Schema, layout *table.Layout) (
 			uses.tests++
 			b.uses[leaf] = uses
 		})
+	}
+	for i := range s.order {
+		b.order = append(b.order, s.order[i].Stored(fields[i], s.query.Filter.AssumeNoNaN))
 	}
 	// Where each file has metadata of its own, keeping them all would only cost memory.
 	const mostBindings = 256

@@ -17,8 +17,8 @@ import (
 
 // top returns the scan that the user started.
 func (s *Scan) top() *Scan {
-	if s.parent != nil {
-		return s.parent
+	for s.parent != nil {
+		s = s.parent
 	}
 	return s
 }
@@ -39,6 +39,9 @@ func (s *Scan) roots() []*schema.Field {
 
 func (s *Scan) project() {
 	if p, ok := s.snapshot.(table.Projector); ok {
+		if s.order != nil {
+			s = s.computing()
+		}
 		p.Project(s.roots())
 	}
 }

@@ -22,6 +22,7 @@ import (
 	"github.com/winnow/winnow/internal/fault"
 	"github.com/winnow/winnow/internal/metrics"
 	"github.com/winnow/winnow/internal/predicate"
+	"github.com/winnow/winnow/internal/rank"
 	"github.com/winnow/winnow/internal/schema"
 	"github.com/winnow/winnow/internal/source"
 	"github.com/winnow/winnow/internal/table"
@@ -36,6 +37,8 @@ type Query struct {
 	// Limit is negative for none.
 	Limit     int64
 	Unordered bool
+	// Order, if set, asks for the best Limit rows by it, and not the first.
+	Order []rank.Term
 	// Count asks for numbers of rows, and no batches.
 	Count bool
 	// PlanOnly stops short of reading data pages.
@@ -55,9 +58,13 @@ type Scan struct {
 	cancel    context.CancelFunc
 	scheduler scheduler
 	whole     *schema.Schema // the table's
-	// A scan that feeds another has a parent and a reading, and no table or snapshot.
+	// A scan that feeds another has a parent, and no table or snapshot. One that feeds a merge has a reading.
 	parent  *Scan
 	reading *table.Reading
+	// With an order, two inner scans do the work.
+	order               []rank.Column
+	searching, fetching *Scan
+	report              *orderReport
 
 	// trails lead to the selected columns in the table's schema; nil for all.
 	trails     [][]*schema.Field
@@ -117,7 +124,11 @@ func Start(env *table.Env, workers *Workers, allocator arrowmemory.Allocator, t 
 	if slices.ContainsFunc(files, func(f table.File) bool { _, remote := f.Store.(storage.Remote); return remote }) {
 		sched.waiters = source.RemoteRequests
 	}
-	sched.start(&listTask{s, files})
+	if s.order != nil {
+		sched.start(&topTask{scan: s, files: files})
+	} else {
+		sched.start(&listTask{s, files})
+	}
 	return s, nil
 }
 
@@ -139,23 +150,42 @@ func (s *Scan) resolveInSchema() error {
 	s.whole, s.Schema, s.trails, s.bindings = whole, whole.Arrow, nil, map[bindingKey]*binding{}
 	if columns := s.query.Columns; columns != nil || s.query.Count {
 		s.trails = make([][]*schema.Field, len(columns))
-		fields := make([]arrow.Field, len(columns))
 		for i, name := range columns {
 			var err error
 			if s.trails[i], err = findColumn(whole, name); err != nil {
 				return err
 			}
-			fields[i] = schema.PulledOut(s.trails[i])
 		}
-		metadata := whole.Arrow.Metadata()
-		s.Schema = arrow.NewSchema(fields, &metadata)
+		s.Schema = s.schemaOf(s.trails)
 	}
 	if s.query.Count {
 		s.trails = s.trails[:0]
 	}
+	if s.query.Order != nil {
+		if err := s.resolveOrder(); err != nil {
+			return err
+		}
+	}
+	readers := []*Scan{s}
+	if s.order != nil {
+		readers = []*Scan{s.searching, s.fetching}
+	}
 	path, sample := s.snapshot.Sample()
-	_, err := s.binding(path, sample, nil)
-	return err
+	for _, reader := range readers {
+		if _, err := reader.binding(path, sample, nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Scan) schemaOf(trails [][]*schema.Field) *arrow.Schema {
+	fields := make([]arrow.Field, len(trails))
+	for i, trail := range trails {
+		fields[i] = schema.PulledOut(trail)
+	}
+	metadata := s.whole.Arrow.Metadata()
+	return arrow.NewSchema(fields, &metadata)
 }
 
 // findColumn takes a name as it stands, and failing that as a path with dots and quotes.

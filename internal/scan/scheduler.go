@@ -101,10 +101,10 @@ type scheduler struct {
 	consumerIdle, stopped bool
 }
 
-func (s *scheduler) start(first task) {
+func (s *scheduler) start(first ...task) {
 	s.changed.L = &s.mu
 	s.ring.prev, s.ring.next = &s.ring, &s.ring
-	s.insert(&s.ring, []task{first})
+	s.insert(&s.ring, first)
 }
 
 func (s *scheduler) insert(after *slot, tasks []task) {

@@ -6,6 +6,7 @@ import (
 	"github.com/winnow/winnow/internal/column"
 	"github.com/winnow/winnow/internal/metrics"
 	"github.com/winnow/winnow/internal/plan"
+	"github.com/winnow/winnow/internal/schema"
 	"github.com/winnow/winnow/internal/source"
 	"github.com/winnow/winnow/internal/table"
 )
@@ -46,6 +47,7 @@ type fileTask struct {
 	entry *table.File
 
 	file    *source.File
+	schema  *schema.Schema
 	binding *binding
 	plan    plan.File
 	deleted table.Deleted
@@ -60,6 +62,17 @@ func (t *fileTask) discard() {
 	}
 }
 
+func (t *fileTask) bind(name string) (err error) {
+	var layout *table.Layout
+	if m := t.entry.Managed; m != nil {
+		layout = m.Layout
+	}
+	if t.binding, err = t.scan.binding(name, t.schema, layout); err == nil && t.binding.dropped != "" {
+		t.scan.env.WarnOnce(t.binding.dropped, "%s has columns that the first and last files lack, which are left out: %s; --schema union includes them", name, t.binding.dropped)
+	}
+	return err
+}
+
 func (t *fileTask) open() error {
 	s := t.scan
 	file, fileSchema, err := t.entry.Open(s.env)
@@ -69,23 +82,17 @@ func (t *fileTask) open() error {
 		}
 		return err
 	}
-	var layout *table.Layout
-	if m := t.entry.Managed; m != nil {
-		if layout = m.Layout; m.LoadDeleted != nil {
-			t.deleted, file.Setting, err = m.LoadDeleted()
-		}
+	if m := t.entry.Managed; m != nil && m.LoadDeleted != nil {
+		t.deleted, file.Setting, err = m.LoadDeleted()
 	}
 	for _, value := range t.entry.Constants {
 		file.Setting = file.Setting.With(value)
 	}
-	if err == nil {
-		t.binding, err = s.binding(file.Name(), fileSchema, layout)
+	if t.schema = fileSchema; err == nil {
+		err = t.bind(file.Name())
 	}
 	if err != nil {
 		return cmp.Or(err, file.Release())
-	}
-	if t.binding.dropped != "" {
-		s.env.WarnOnce(t.binding.dropped, "%s has columns that the first and last files lack, which are left out: %s; --schema union includes them", file.Name(), t.binding.dropped)
 	}
 	t.file, t.plan = file, t.binding.planner.File(file.Footer, t.entry.Constant)
 	s.env.Metrics.Add(metrics.GroupsTotal, int64(t.plan.Left()))
@@ -109,12 +116,9 @@ func (t *fileTask) step() (r result, next []task, err error) {
 	// Under a limit, a count stops at the row group that fills it, like a scan.
 	counting := t.scan.query.Count && t.scan.query.Limit < 0
 	for len(next) == 0 && t.plan.Left() > 0 {
-		groups = t.plan.NextBlock(groups[:0], t.scan.env.Metrics)
+		groups = t.nextGroups(groups[:0])
 		for i := range groups {
 			g := &groups[i]
-			if t.deleted != nil && len(g.Rows) > 0 {
-				g.Keep(t.deleted.Live(g.FirstRow, t.file.Footer.GroupRows[g.Index]))
-			}
 			if len(g.Rows) == 0 || counting && len(g.Steps) == 0 {
 				t.conclude(g)
 				r.rows += g.Rows.Count()
@@ -134,9 +138,24 @@ func (t *fileTask) step() (r result, next []task, err error) {
 	return r, next, nil
 }
 
+// nextGroups applies statistics and deletions to the next block of row groups.
+func (t *fileTask) nextGroups(empty []plan.Group) []plan.Group {
+	groups := t.plan.NextBlock(empty, t.scan.env.Metrics)
+	for i := range groups {
+		if g := &groups[i]; t.deleted != nil && len(g.Rows) > 0 {
+			g.Keep(t.deleted.Live(g.FirstRow, t.file.Footer.GroupRows[g.Index]))
+		}
+	}
+	return groups
+}
+
 // conclude counts a row group whose plan is final.
 func (t *fileTask) conclude(g *plan.Group) {
 	t.binding.planner.Settle(g)
+	t.record(g)
+}
+
+func (t *fileTask) record(g *plan.Group) {
 	t.scan.env.Metrics.Add(g.Outcome, 1)
 	if trace := t.scan.env.Trace; trace != nil {
 		trace.Planned(t.file.Name(), g, t.file.Footer.GroupRows[g.Index])

@@ -81,6 +81,8 @@ type taker struct {
 	refs     []Ref
 	buffers  []*memory.Buffer
 	children []arrow.ArrayData
+	// dictionary is nil for other types.
+	dictionary arrow.ArrayData
 }
 
 func take(mem memory.Allocator, sources []arrow.ArrayData, refs []Ref) (arrow.ArrayData, error) {
@@ -94,7 +96,11 @@ func take(mem memory.Allocator, sources []arrow.ArrayData, refs []Ref) (arrow.Ar
 	if err := t.values(dataType); err != nil {
 		return nil, err
 	}
-	return array.NewData(dataType, len(refs), t.buffers, t.children, nulls, 0), nil
+	data := array.NewData(dataType, len(refs), t.buffers, t.children, nulls, 0)
+	if t.dictionary != nil {
+		data.SetDictionary(t.dictionary)
+	}
+	return data, nil
 }
 
 func (t *taker) release() {
@@ -105,6 +111,9 @@ func (t *taker) release() {
 	}
 	for _, child := range t.children {
 		child.Release()
+	}
+	if t.dictionary != nil {
+		t.dictionary.Release()
 	}
 }
 
@@ -145,7 +154,16 @@ func (t *taker) values(dataType arrow.DataType) error {
 		return t.fixedLists(int(dataType.Len()))
 	case *arrow.StructType:
 		return t.structs(dataType.NumFields())
+	case *arrow.StringViewType, *arrow.BinaryViewType:
+		return t.textViews()
+	case *arrow.ListViewType:
+		return takeListViews[int32](t)
+	case *arrow.LargeListViewType:
+		return takeListViews[int64](t)
 	case *arrow.DictionaryType:
+		if _, ok := dataType.ValueType.(arrow.BinaryDataType); ok {
+			return t.coded(dataType)
+		}
 	case arrow.FixedWidthDataType:
 		t.fixed(dataType.Bytes())
 		return nil
