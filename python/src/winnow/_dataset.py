@@ -40,6 +40,8 @@ class Dataset:
     params: a value for each ? in `where`. For `IN ?`, a list, or an Arrow or NumPy array.
     columns: the columns to return; "a.b" is a struct's field. None is all of them.
     limit: the most rows to return.
+    order_by: makes `limit`, which it needs, take the first rows in an order: "ts desc, id", or a list of such terms or
+        of pairs like ("ts", "descending"). Nulls come last, and ties keep the source's order.
     unordered: let rows come in any order, not the source's.
     """
 
@@ -55,10 +57,11 @@ class Dataset:
         columns: Iterable[str] | None = None,
         *,
         limit: int | None = None,
+        order_by: _wire.Order | None = None,
         unordered: bool = False,
     ) -> pa.Table:
         """Return the matching rows as a pyarrow.Table."""
-        query = _wire.query(where, params, columns, limit, unordered)
+        query = _wire.query(where, params, columns, limit, unordered, order_by)
         return _native.call(_native.READ, self._handle.id, query, _native.table)
 
     def scan(
@@ -68,10 +71,12 @@ class Dataset:
         columns: Iterable[str] | None = None,
         *,
         limit: int | None = None,
+        order_by: _wire.Order | None = None,
         unordered: bool = False,
     ) -> Scan:
         """Return the matching rows as a stream of batches. A bad filter raises here, not in the consumer."""
-        return _native.call(_native.SCAN, self._handle.id, _wire.query(where, params, columns, limit, unordered), Scan)
+        query = _wire.query(where, params, columns, limit, unordered, order_by)
+        return _native.call(_native.SCAN, self._handle.id, query, Scan)
 
     def count(self, where: str | None = None, params: Sequence[Any] | None = None, *, limit: int | None = None) -> int:
         """Count the matching rows, from metadata where that proves the answer, stopping at `limit`."""
@@ -85,6 +90,7 @@ class Dataset:
         columns: Iterable[str] | None = None,
         *,
         limit: int | None = None,
+        order_by: _wire.Order | None = None,
         unordered: bool = False,
         analyze: bool = False,
         count: bool = False,
@@ -92,7 +98,8 @@ class Dataset:
         """Say what a query would skip, and why. `analyze` runs it for its metrics; `count` explains a count."""
         import json
 
-        request = _wire.ints(bool(analyze), bool(count)) + _wire.query(where, params, columns, limit, unordered)
+        query = _wire.query(where, params, columns, limit, unordered, order_by)
+        request = _wire.ints(bool(analyze), bool(count)) + query
         return Explanation(*json.loads(_native.call(_native.EXPLAIN, self._handle.id, request, _native.data)))
 
     @property

@@ -14,7 +14,7 @@ from typing import Any
 from ._errors import FilterError
 
 _INT = struct.Struct("=q").pack
-_QUERY = struct.Struct("=5q").pack
+_QUERY = struct.Struct("=6q").pack
 _TAGGED_INT = struct.Struct("=cq").pack
 _TAGGED_FLOAT = struct.Struct("=cd").pack
 _TIMESTAMP = struct.Struct("=cqqq").pack
@@ -63,8 +63,39 @@ def names(keyword: str, items: Iterable[str]) -> list[str]:
     raise TypeError(f"{keyword} must be a list of strings, not {items!r}")
 
 
+Order = str | Sequence[str | tuple[str, str]]
+_DIRECTIONS = {"ascending": "asc", "descending": "desc", "asc": "asc", "desc": "desc"}
+
+
+def _order(order_by: Order) -> str:
+    """Spell an order as the command line does. A pair is a column and its direction, as pyarrow's sort_by takes."""
+    if isinstance(order_by, str):
+        return order_by
+    if not isinstance(order_by, (list, tuple)):
+        raise TypeError(f"order_by must be a string such as 'ts desc, id', or a list, not {type(order_by).__name__}")
+    terms = []
+    for term in order_by:
+        if isinstance(term, str):
+            terms.append(term)
+            continue
+        if not (isinstance(term, (list, tuple)) and len(term) == 2 and all(isinstance(part, str) for part in term)):
+            raise TypeError(f"order_by takes strings and pairs such as ('ts', 'descending'), not {term!r}")
+        name, direction = term
+        if direction.lower() not in _DIRECTIONS:
+            raise ValueError(f"the direction of {name!r} must be 'ascending' or 'descending', not {direction!r}")
+        if "," in name or name != name.strip() or name.count('"') % 2:
+            name = '"' + name.replace('"', '""') + '"'
+        terms.append(f"{name} {_DIRECTIONS[direction.lower()]}")
+    return ", ".join(terms)
+
+
 def query(
-    where: str | None, params: Sequence[Any] | None, columns: Iterable[str] | None, limit: int | None, unordered: bool
+    where: str | None,
+    params: Sequence[Any] | None,
+    columns: Iterable[str] | None,
+    limit: int | None,
+    unordered: bool,
+    order_by: Order | None = None,
 ) -> bytes:
     if where is None:
         text = b""
@@ -79,7 +110,8 @@ def query(
             columns = names("columns", columns)
         count, joined = len(columns), "\0".join(columns).encode()
     limit = -1 if limit is None else at_least(0, "limit", limit)
-    encoded = _QUERY(limit, bool(unordered), count, len(text), len(joined)) + text + joined
+    order = b"" if order_by is None else _order(order_by).encode()
+    encoded = _QUERY(limit, bool(unordered), count, len(text), len(order), len(joined)) + text + order + joined
     if params is None:
         return encoded
     if not isinstance(params, (list, tuple)):
