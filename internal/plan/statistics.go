@@ -17,8 +17,8 @@ type File struct {
 	steps    []Step
 	possible bool
 
-	block    int
-	firstRow int64
+	// The row groups from next up to end are still to be planned.
+	next, end int
 }
 
 // File starts on a file. constant gives the value of a virtual column other than _row.
@@ -27,7 +27,7 @@ func (p *Planner) File(footer *parquet.Footer, constant func(*parquet.Leaf) []by
 	for i, c := range p.Conjuncts {
 		steps[i].Conjunct = c
 	}
-	f := File{planner: p, footer: footer}
+	f := File{planner: p, footer: footer, end: len(footer.GroupRows)}
 	// A condition such as int8 = 1000 is left to statistics, since it fails by the bounds of the column's type.
 	if slices.ContainsFunc(p.Conjuncts, func(c predicate.Conjunct) bool { return c.Node.Op == predicate.False }) && !p.Disabled.Has(Statistics) {
 		f.steps, f.possible = steps, true
@@ -42,19 +42,27 @@ func (p *Planner) File(footer *parquet.Footer, constant func(*parquet.Leaf) []by
 	return f
 }
 
+// Within leaves out all row groups but those from first up to end, as a split of the file does.
+func (f *File) Within(first, end int) { f.next, f.end = max(f.next, first), min(f.end, end) }
+
 // Left returns the number of row groups that have not been planned.
-func (f *File) Left() int { return max(0, len(f.footer.GroupRows)-f.block*parquet.BlockGroups) }
+func (f *File) Left() int { return max(0, f.end-f.next) }
 
 // NextBlock applies statistics to the next block of row groups. It appends
 // those that survive to dst, and counts the others. With a Trace it appends them all.
 func (f *File) NextBlock(dst []Group, counters *metrics.Counters) []Group {
-	p, block, first := f.planner, f.block, f.block*parquet.BlockGroups
-	groupRows := f.footer.GroupRows[first:][:min(parquet.BlockGroups, f.Left())]
-	g := Group{FirstRow: f.firstRow}
-	f.block++
-	f.firstRow = f.footer.BlockEnds[block]
+	p, block, first := f.planner, f.next/parquet.BlockGroups, f.next
+	f.next = min(f.end, (block+1)*parquet.BlockGroups)
+	groupRows := f.footer.GroupRows[first:f.next]
+	var g Group
+	if block > 0 {
+		g.FirstRow = f.footer.BlockEnds[block-1]
+	}
+	for _, rows := range f.footer.GroupRows[block*parquet.BlockGroups : first] {
+		g.FirstRow += rows
+	}
 
-	at, endRow := -1, f.firstRow // the whole block comes first
+	at, endRow := -1, f.footer.BlockEnds[block] // the whole block comes first
 	byStatistics := func(_ *Step, test *predicate.Test) (predicate.Verdict, string) {
 		var s parquet.Summary
 		switch {

@@ -95,6 +95,9 @@ func (t *fileTask) open() error {
 		return cmp.Or(err, file.Release())
 	}
 	t.file, t.plan = file, t.binding.planner.File(file.Footer, t.entry.Constant)
+	if groups := t.entry.Groups; groups != nil {
+		t.plan.Within(groups.First, groups.End)
+	}
 	s.env.Metrics.Add(metrics.GroupsTotal, int64(t.plan.Left()))
 	return nil
 }

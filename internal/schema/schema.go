@@ -43,6 +43,8 @@ type Field struct {
 	Stored arrow.DataType
 	// Narrowed: the table allows no null here, and this file might have one.
 	Narrowed bool
+	// Pruned: a table's struct lacks some of its fields because no one wants them.
+	Pruned bool
 }
 
 // Leaves appends, in order and once each, the leaves that reading f takes.
@@ -64,6 +66,8 @@ type Options struct {
 	Int96Unit      string
 	ReadDictionary []string
 	MaxDepth       int
+	// IgnoreStored takes the types from Parquet alone, as Spark does.
+	IgnoreStored bool
 }
 
 // Schema is a file's schema in both forms, or a table's. It never changes once built.
@@ -88,7 +92,7 @@ func New(footer *parquet.Footer, opts Options) (*Schema, error) {
 
 	keys, values := footer.KeyValues()
 	metadata := arrow.NewMetadata(keys, values)
-	if i := slices.Index(keys, storedSchemaKey); i >= 0 {
+	if i := slices.Index(keys, storedSchemaKey); i >= 0 && !opts.IgnoreStored {
 		var restored bool
 		if metadata, restored = restoreStored(values[i], s.Fields); !restored {
 			metadata = arrow.NewMetadata(slices.Delete(keys, i, i+1), slices.Delete(values, i, i+1))

@@ -177,10 +177,10 @@ func (v *View) conformChildren(ours, theirs *Field) ([]*Field, error) {
 		}
 	}
 	for j, f := range theirFields {
-		if !used[j] && ours != nil {
-			v.Dropped = append(v.Dropped, ours.Arrow.Name+"."+f.Arrow.Name)
-		} else if !used[j] {
+		if !used[j] && ours == nil {
 			v.Dropped = append(v.Dropped, f.Arrow.Name)
+		} else if !used[j] && !ours.Pruned {
+			v.Dropped = append(v.Dropped, ours.Arrow.Name+"."+f.Arrow.Name)
 		}
 	}
 	return conformed, nil
@@ -216,6 +216,9 @@ func (v *View) conform(ours, theirs *Field) (*Field, error) {
 		}
 		f.Children = make([]*Field, 1)
 		f.Children[0], err = v.conform(ours.Children[0], theirs.Children[0])
+	}
+	if err == nil && f.Shape != Primitive {
+		f.preferChildLeaf()
 	}
 	return &f, err
 }

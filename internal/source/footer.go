@@ -26,7 +26,7 @@ type SchemaOptions struct {
 
 // NewSchemaOptions digests opts.
 func NewSchemaOptions(opts schema.Options) *SchemaOptions {
-	return &SchemaOptions{opts, cache.Digest(append([]string{opts.Int96Unit, strconv.Itoa(opts.MaxDepth)}, opts.ReadDictionary...)...)}
+	return &SchemaOptions{opts, cache.Digest(append([]string{opts.Int96Unit, strconv.Itoa(opts.MaxDepth), strconv.FormatBool(opts.IgnoreStored)}, opts.ReadDictionary...)...)}
 }
 
 // LoadFooter sets Footer and returns the file's schema. Files that describe

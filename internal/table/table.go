@@ -81,11 +81,16 @@ type File struct {
 	// Opened is the file and its schema, if the snapshot holds it open.
 	Opened *source.File
 	Schema *schema.Schema
+	// Groups, if set, are the only row groups that belong to the scan.
+	Groups *GroupRange
 	// Managed is set for a file that a table format's metadata names.
 	Managed *Managed
 	// Computed, if set, stands in for all of the above: the rows are in no one file.
 	Computed *Computed
 }
+
+// GroupRange is a file's row groups from First up to End.
+type GroupRange struct{ First, End int }
 
 // Constant returns the file's value of a virtual column other than _row.
 func (f *File) Constant(leaf *parquet.Leaf) []byte {
