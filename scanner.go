@@ -24,6 +24,8 @@ type Query struct {
 	Params []any
 	// Filter is one made with package filter. It is ANDed with Where.
 	Filter filter.Expr
+	// In holds batches of keys, each of which is ANDed with Where too.
+	In []Keys
 	// Columns is nil for all. With none, batches have only their number of rows.
 	// "a.b" gives a struct's field as a column of that name. "_file" and "_row"
 	// give each row's file, and its position there.
@@ -116,6 +118,13 @@ func (d *Dataset) start(ctx context.Context, q Query, run scan.Query, traced boo
 	}
 
 	env := d.newEnv(ctx, &s.counters, q.OnWarning)
+	for _, keys := range q.In {
+		condition, err := d.keyCondition(ctx, keys, env.OnWarning)
+		if err != nil {
+			return nil, err
+		}
+		s.filter.Add(condition)
+	}
 	if traced {
 		s.trace = plan.NewTrace(len(s.filter.Terms))
 		env.Trace = s.trace

@@ -102,6 +102,8 @@ func (t Tuple) columnsOf(tuples any) (ByColumn, error) {
 			return nil, invalid("a tuple is NULL as a whole; make its values NULL instead")
 		}
 		fields, column = v.DataType().(*arrow.StructType).Fields(), func(i int) any { return v.Field(i) }
+	case arrow.Array, *arrow.Chunked, []int64, []string, List, *List:
+		return ByColumn{v}, nil
 	default:
 		return nil, nil
 	}

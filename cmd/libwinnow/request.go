@@ -26,7 +26,7 @@ import (
 //	value    a tag byte, then what the tag calls for
 //	query    ints: limit (-1 for none), unordered, column count (-1 for all), the lengths of
 //	         the filter, the order and the column names; the filter; the order; the names with
-//	         NULs between them; then a value for each parameter, to the end of the request
+//	         NULs between them; then a value for each parameter, and any batches of keys, to the end of the request
 //
 // The request's memory is the caller's, so whatever is kept is copied.
 type decoder struct{ rest []byte }
@@ -95,6 +95,14 @@ func (d *decoder) query() (q winnow.Query, err error) {
 		}
 	}
 	for len(d.rest) > 0 {
+		if d.rest[0] == 'K' {
+			keys, err := d.keys()
+			if err != nil {
+				return q, err
+			}
+			q.In = append(q.In, keys)
+			continue
+		}
 		param, err := d.value()
 		if err != nil {
 			return q, err
@@ -102,6 +110,21 @@ func (d *decoder) query() (q winnow.Query, err error) {
 		q.Params = append(q.Params, param)
 	}
 	return q, nil
+}
+
+// keys reads a K, the columns, and an int that says whether a path, a file's content or a value follows.
+func (d *decoder) keys() (keys winnow.Keys, err error) {
+	const path, content = 0, 1
+	d.take(1)
+	switch keys.Columns = d.texts(); d.int() {
+	case path:
+		keys.Path = d.text()
+	case content:
+		keys.Reader = bytes.NewReader(bytes.Clone(d.bytes()))
+	default:
+		keys.Values, err = d.value()
+	}
+	return keys, err
 }
 
 func (d *decoder) value() (any, error) {

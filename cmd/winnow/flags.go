@@ -119,7 +119,7 @@ func (f *engineFlags) storageOptions() (storage.Options, error) {
 // queryFlags are the flags that say which rows and columns are wanted.
 type queryFlags struct {
 	command   *cobra.Command
-	where     []string
+	where, in []string
 	columns   []string
 	limit     count
 	orderBy   []string
@@ -129,6 +129,7 @@ type queryFlags struct {
 func (f *queryFlags) registerWhere(command *cobra.Command) {
 	f.command = command
 	command.Flags().StringArrayVarP(&f.where, "where", "w", nil, "keep rows for which this SQL `condition` is true; repeat it to AND several")
+	command.Flags().StringArrayVar(&f.in, "in", nil, inUsage)
 }
 
 func (f *queryFlags) register(command *cobra.Command) {
@@ -174,6 +175,10 @@ func (f *queryFlags) query(engine *engineFlags) (winnow.Query, error) {
 	if len(f.columns) == 1 && f.columns[0] == "*" {
 		query.Columns = nil
 	}
+	var err error
+	if query.In, err = parseKeys(f.in); err != nil {
+		return query, err
+	}
 	if len(f.where) == 1 {
 		query.Where = f.where[0]
 		return query, nil
@@ -186,7 +191,13 @@ func (f *queryFlags) query(engine *engineFlags) (winnow.Query, error) {
 		if err != nil {
 			return query, err
 		}
-		conditions = append(conditions, "("+condition.String()+")")
+		if all, ok := condition.(filter.And); ok && len(all) == 0 {
+			continue
+		}
+		if strings.Contains(text, "--") { // a comment runs to the end of its line
+			text += "\n"
+		}
+		conditions = append(conditions, "("+text+")") // as written, so that all share one now()
 	}
 	query.Where = strings.Join(conditions, " AND ")
 	return query, nil

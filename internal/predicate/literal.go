@@ -2,6 +2,7 @@ package predicate
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"math/big"
 	"strconv"
@@ -78,15 +79,35 @@ type place struct {
 var errMismatch = errors.New("mismatch")
 
 func (b *binder) place(field *schema.Field, c filter.Column, value any, pos filter.Pos) (place, error) {
-	class := classOf(field)
-	p, err := locate(field.Leaf, class, value)
-	switch {
-	case errors.Is(err, errMismatch):
-		return p, b.fail(pos, "column %v is %s, and cannot be compared with %.60s; %s", c, typeName(field), filter.Literal{Value: value}, classMends[class])
-	case err != nil:
-		return p, b.fail(pos, "column %v is %s: %v", c, typeName(field), err)
+	p, err := locate(field.Leaf, classOf(field), value)
+	if err != nil {
+		return p, b.fail(pos, "%v", misplaced(field, c, value, err))
 	}
 	return p, nil
+}
+
+// misplaced words an error of locate.
+func misplaced(field *schema.Field, c filter.Column, value any, err error) error {
+	if errors.Is(err, errMismatch) {
+		return fmt.Errorf("column %v is %s, and cannot be compared with %.60s; %s", c, typeName(field), filter.Literal{Value: value}, classMends[classOf(field)])
+	}
+	if text, ok := value.(string); ok && field.Leaf.Type.Kind == parquet.Date {
+		_, err = literal.ParseDate(text) // a timestamp would have done, but a date is what is meant
+	}
+	return fmt.Errorf("column %v is %s: %w", c, typeName(field), err)
+}
+
+// IsText reports whether a string stands for itself against a column of plain values.
+func IsText(field *schema.Field) bool {
+	return classOf(field) == textClass || classOf(field) == nullClass
+}
+
+// CheckText says why a string cannot stand for a value of a column, if it cannot.
+func CheckText(field *schema.Field, c filter.Column, text string) error {
+	if _, err := parseAs(classOf(field), text); err != nil {
+		return misplaced(field, c, text, err)
+	}
+	return nil
 }
 
 func locate(leaf *parquet.Leaf, class class, value any) (p place, err error) {
@@ -98,6 +119,14 @@ func locate(leaf *parquet.Leaf, class class, value any) (p place, err error) {
 	switch v := value.(type) {
 	case string:
 		return place{text: v, exact: true}, nil
+	case filter.Date:
+		if leaf.Type.Kind == parquet.Date {
+			return place{key: int64(v), exact: true}, nil
+		}
+	case filter.Timestamp:
+		if key, ok := timestampKey(leaf, v); ok {
+			return place{key: key, exact: true}, nil
+		}
 	case []byte:
 		if class == textClass || class == uuidClass {
 			return place{text: string(v), exact: true}, nil
@@ -137,6 +166,19 @@ func locate(leaf *parquet.Leaf, class class, value any) (p place, err error) {
 	return placeSteps(leaf, amount.Quo(amount, leaf.Unit())), nil
 }
 
+// timestampKey spares the usual timestamps the exact arithmetic, which a million keys would notice.
+func timestampKey(leaf *parquet.Leaf, t filter.Timestamp) (key int64, ok bool) {
+	const secondsPerDay, surelyFits = 86400, 9e9
+	switch {
+	case leaf.Type.Kind == parquet.Date:
+		return t.Seconds / secondsPerDay, t.Seconds%secondsPerDay == 0 && t.Nanos == 0
+	case leaf.Type.Kind != parquet.Timestamp || leaf.Domain != parquet.Int64 || t.Seconds < -surelyFits || t.Seconds > surelyFits:
+		return 0, false
+	}
+	nanos, step := t.Seconds*1e9+int64(t.Nanos), int64(math.Pow10(9-leaf.Type.Scale))
+	return nanos / step, nanos%step == 0
+}
+
 // placeSteps places a value that is counted in the leaf's own unit.
 func placeSteps(leaf *parquet.Leaf, steps *big.Rat) place {
 	ceiling := new(big.Int).Div(steps.Num(), steps.Denom()) // the floor, below zero too
@@ -169,6 +211,9 @@ func parseAs(class class, text string) (any, error) {
 		}
 		return nil, errMismatch
 	case numberClass, floatClass:
+		if n, err := strconv.ParseInt(text, 10, 64); err == nil {
+			return n, nil
+		}
 		switch word := strings.ToLower(strings.TrimSpace(text)); strings.TrimLeft(word, "+-") {
 		case "nan":
 			return math.NaN(), nil

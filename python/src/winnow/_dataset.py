@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any, Literal
 
-from . import _native, _wire
+from . import _keys, _native, _wire
 from ._scan import Scan
 
 if TYPE_CHECKING:
@@ -37,7 +37,10 @@ class Dataset:
     at that moment. Queries share these arguments:
 
     where: a filter in the language of SQL's WHERE; None keeps every row.
-    params: a value for each ? in `where`. For `IN ?`, a list, or an Arrow or NumPy array.
+    params: a value for each ? in `where`. For `IN ?`, a list, or an Arrow or NumPy array; for
+        `(a, b) IN ?`, a list of tuples, an Arrow table or a data frame.
+    in_: batches of keys that rows must also have: "a,b=FILE" as for --in, a list of those, or a dict such as
+        {"a,b": keys}, where keys is a path, a file object, or what `IN ?` takes.
     columns: the columns to return; "a.b" is a struct's field. None is all of them.
     limit: the most rows to return.
     order_by: makes `limit`, which it needs, take the first rows in an order: "ts desc, id", or a list of such terms or
@@ -56,12 +59,13 @@ class Dataset:
         params: Sequence[Any] | None = None,
         columns: Iterable[str] | None = None,
         *,
+        in_: _keys.Keys | None = None,
         limit: int | None = None,
         order_by: _wire.Order | None = None,
         unordered: bool = False,
     ) -> pa.Table:
         """Return the matching rows as a pyarrow.Table."""
-        query = _wire.query(where, params, columns, limit, unordered, order_by)
+        query = _wire.query(where, params, columns, limit, unordered, order_by) + _keys.encode(in_)
         return _native.call(_native.READ, self._handle.id, query, _native.table)
 
     def scan(
@@ -70,17 +74,25 @@ class Dataset:
         params: Sequence[Any] | None = None,
         columns: Iterable[str] | None = None,
         *,
+        in_: _keys.Keys | None = None,
         limit: int | None = None,
         order_by: _wire.Order | None = None,
         unordered: bool = False,
     ) -> Scan:
         """Return the matching rows as a stream of batches. A bad filter raises here, not in the consumer."""
-        query = _wire.query(where, params, columns, limit, unordered, order_by)
+        query = _wire.query(where, params, columns, limit, unordered, order_by) + _keys.encode(in_)
         return _native.call(_native.SCAN, self._handle.id, query, Scan)
 
-    def count(self, where: str | None = None, params: Sequence[Any] | None = None, *, limit: int | None = None) -> int:
+    def count(
+        self,
+        where: str | None = None,
+        params: Sequence[Any] | None = None,
+        *,
+        in_: _keys.Keys | None = None,
+        limit: int | None = None,
+    ) -> int:
         """Count the matching rows, from metadata where that proves the answer, stopping at `limit`."""
-        query = _wire.query(where, params, None, limit, False)
+        query = _wire.query(where, params, None, limit, False) + _keys.encode(in_)
         return _native.call(_native.COUNT, self._handle.id, query, _native.value)
 
     def explain(
@@ -89,6 +101,7 @@ class Dataset:
         params: Sequence[Any] | None = None,
         columns: Iterable[str] | None = None,
         *,
+        in_: _keys.Keys | None = None,
         limit: int | None = None,
         order_by: _wire.Order | None = None,
         unordered: bool = False,
@@ -98,7 +111,7 @@ class Dataset:
         """Say what a query would skip, and why. `analyze` runs it for its metrics; `count` explains a count."""
         import json
 
-        query = _wire.query(where, params, columns, limit, unordered, order_by)
+        query = _wire.query(where, params, columns, limit, unordered, order_by) + _keys.encode(in_)
         request = _wire.ints(bool(analyze), bool(count)) + query
         return Explanation(*json.loads(_native.call(_native.EXPLAIN, self._handle.id, request, _native.data)))
 

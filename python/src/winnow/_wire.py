@@ -116,10 +116,10 @@ def query(
         return encoded
     if not isinstance(params, (list, tuple)):
         raise TypeError(f"params must be a list with a value for each ?, not {type(params).__name__}")
-    return b"".join((encoded, *map(_value, params)))
+    return b"".join((encoded, *map(param, params)))
 
 
-def _value(value: Any) -> bytes:
+def param(value: Any) -> bytes:
     if isinstance(value, str):
         content = value.encode()
         return _TAGGED_INT(b"s", len(content)) + content
@@ -180,7 +180,7 @@ def _list(members: Any) -> bytes:
     if kinds and all(issubclass(kind, (tuple, list)) for kind in kinds) and len(widths := set(map(len, members))) == 1:
         columns = [_list(list(map(operator.itemgetter(i), members))) for i in range(widths.pop())]
         return _TAGGED_INT(b"C", len(columns)) + b"".join(columns)
-    return _TAGGED_INT(b"L", len(members)) + b"".join(map(_value, members))
+    return _TAGGED_INT(b"L", len(members)) + b"".join(map(param, members))
 
 
 def _is_a(value: Any, module: str, name: str) -> bool:
@@ -192,18 +192,18 @@ def _foreign_value(value: Any) -> bytes:
     if _is_a(value, "numpy", "datetime64"):
         return _numpy_datetime(value)
     if _is_a(value, "numpy", "generic") and value.dtype.kind in "biuf":
-        return _value(float(value) if value.dtype.kind == "f" else value.item())
+        return param(float(value) if value.dtype.kind == "f" else value.item())
     if _is_a(value, "numpy", "ndarray") and value.ndim == 0:
-        return _value(value[()])
+        return param(value[()])
     if _is_a(value, "pyarrow", "Scalar"):
         return _arrow_scalar(value)
     if _is_a(value, "decimal", "Decimal"):
         if not value.is_finite():
-            return _value(float(value))
+            return param(float(value))
         sign, digits, exponent = value.as_tuple()
         return _decimal((-1) ** sign * int("".join(map(str, digits))), -exponent)
     if _is_a(value, "uuid", "UUID"):
-        return _value(str(value))
+        return param(str(value))
     if "pandas" in sys.modules and value is sys.modules["pandas"].NA:
         return _NULL
     if hasattr(value, "__len__") and not isinstance(value, Mapping):
@@ -238,7 +238,7 @@ def _arrow_scalar(scalar: Any) -> bytes:
         return _TAGGED_INT(b"t", scalar.value * _NANOS_PER_UNIT[scalar.type.unit])
     if types.is_date32(scalar.type):
         return _TAGGED_INT(b"d", scalar.value)
-    return _value(scalar.as_py())
+    return param(scalar.as_py())
 
 
 def _array(keys: Any) -> bytes:

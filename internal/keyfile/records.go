@@ -1,0 +1,105 @@
+package keyfile
+
+import (
+	"bytes"
+	"encoding/csv"
+	"errors"
+	"io"
+	"iter"
+	"slices"
+	"strings"
+)
+
+// record is a line of the file, or more than one where quotes hold line breaks.
+type record struct {
+	line  int
+	cells []cell
+	// err is set, and cells is not, when its quotes are wrong.
+	err error
+}
+
+type cell struct {
+	// text lacks the quotes, or else the spaces around it, which raw keeps.
+	text, raw string
+	quoted    bool
+}
+
+func (c cell) empty() bool { return c.text == "" && !c.quoted }
+
+// width counts the cells up to the last that holds something.
+func (r record) width() int {
+	n := len(r.cells)
+	for n > 0 && r.cells[n-1].text == "" {
+		n--
+	}
+	return n
+}
+
+func (r record) blank() bool { return r.err == nil && r.width() == 0 }
+
+func (r record) texts() []string {
+	texts := make([]string, r.width())
+	for i := range texts {
+		texts[i] = r.cells[i].text
+	}
+	return texts
+}
+
+var errQuotes = errors.New(`a double quote is out of place or never closed; put quotes around a whole value, and write a quote inside them twice`)
+
+// records yields those that are not empty. Their cells last until the next.
+func records(content []byte, separator byte) iter.Seq[record] {
+	return func(yield func(record) bool) {
+		reader := csv.NewReader(bytes.NewReader(content))
+		reader.Comma, reader.FieldsPerRecord, reader.ReuseRecord = rune(separator), -1, true
+		reader.TrimLeadingSpace = separator != '\t' // which would take empty cells for space
+		lines := lineFinder{rest: content, number: 1}
+		var cells []cell
+		for {
+			fields, err := reader.Read()
+			if err == io.EOF {
+				return
+			}
+			if bad, ok := errors.AsType[*csv.ParseError](err); ok {
+				if !yield(record{line: bad.StartLine, err: errQuotes}) {
+					return
+				}
+				continue
+			}
+			cells = cells[:0]
+			for i, field := range fields {
+				line, column := reader.FieldPos(i)
+				cells = append(cells, cellAt(lines.from(line), column-1, field, separator))
+			}
+			line, _ := reader.FieldPos(0)
+			if slices.ContainsFunc(cells, func(c cell) bool { return !c.empty() }) && !yield(record{line: line, cells: cells}) {
+				return
+			}
+		}
+	}
+}
+
+// cellAt recovers what package csv does not report of a field that starts at an offset in a line.
+func cellAt(line []byte, offset int, field string, separator byte) cell {
+	if offset < len(line) && line[offset] == '"' {
+		return cell{field, field, true}
+	}
+	c := cell{text: strings.TrimSpace(field), raw: field}
+	if c.text != "" && offset > 0 && line[offset-1] != separator {
+		c.raw = string(line[bytes.LastIndexByte(line[:offset], separator)+1:offset]) + field
+	}
+	return c
+}
+
+// lineFinder finds lines by their numbers, which never go down.
+type lineFinder struct {
+	rest   []byte
+	number int
+}
+
+func (f *lineFinder) from(number int) []byte {
+	for ; f.number < number; f.number++ {
+		f.rest = f.rest[bytes.IndexByte(f.rest, '\n')+1:]
+	}
+	return f.rest
+}

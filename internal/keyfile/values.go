@@ -1,0 +1,128 @@
+package keyfile
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/winnow/winnow/internal/predicate"
+)
+
+var errEmptyCell = errors.New("a value is empty")
+
+// read fills key with a record's values, once each is known to be of its column's type.
+func (r *reading) read(key []string, rec record) error {
+	if rec.err != nil {
+		return rec.err
+	}
+	if rec.width() > r.width {
+		return r.wrongWidth(rec.width())
+	}
+	var empty error
+	for i, position := range r.positions {
+		if position >= len(rec.cells) && rec.blank() {
+			return errEmptyCell
+		} else if position >= len(rec.cells) {
+			return r.wrongWidth(len(rec.cells))
+		}
+		c := rec.cells[position]
+		var err error
+		switch {
+		case c.empty() || c.text == "" && !r.isText(i):
+			empty = errEmptyCell
+		case r.isText(i):
+			key[i], err = r.text(i, c)
+		default:
+			key[i], err = r.typed(i, strings.TrimSpace(c.text))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return empty
+}
+
+func (r *reading) wrongWidth(width int) error {
+	found, mend := "1 value", "separate values with commas, semicolons or tabs"
+	if width != 1 {
+		found = fmt.Sprintf("%d values", width)
+	}
+	if width > r.width {
+		mend = fmt.Sprintf("put one key on each line, and double quotes around a value that holds %q", r.separator)
+	}
+	if r.headerLine > 0 {
+		return fmt.Errorf("it has %s, and the header on line %d has %d; %s", found, r.headerLine, r.width, mend)
+	}
+	if width > r.width {
+		mend += ", or name the columns in a header to have the others passed over"
+	}
+	return fmt.Errorf("it has %s, and %v needs %d; %s", found, r.Columns, r.width, mend)
+}
+
+func (r *reading) isText(column int) bool { return predicate.IsText(r.Fields[column]) }
+
+// withSpaces fills padded with a key as it is when the spaces around its texts belong to them.
+// It reports whether that differs.
+func (r *reading) withSpaces(padded, key []string, rec record) (differs bool) {
+	copy(padded, key)
+	for i, position := range r.positions {
+		if c := rec.cells[position]; len(c.raw) != len(c.text) && r.isText(i) {
+			padded[i], _ = r.text(i, cell{text: c.raw, quoted: true})
+			differs = true
+		}
+	}
+	return differs
+}
+
+func inSingleQuotes(text string) bool {
+	return len(text) > 1 && text[0] == '\'' && text[len(text)-1] == '\''
+}
+
+var escapedByte = regexp.MustCompile(`\\x[0-9A-Fa-f]{2}`)
+
+func (r *reading) text(column int, c cell) (string, error) {
+	switch {
+	case !utf8.ValidString(c.text):
+		return "", fmt.Errorf("%s is not UTF-8; save the file as UTF-8", clipped(c.text))
+	case !c.quoted && inSingleQuotes(c.text):
+		return "", fmt.Errorf("%s has single quotes; remove them, or put double quotes around them if they are part of the key", clipped(c.text))
+	case !strings.Contains(c.text, `\x`) || !isBinary(r.Fields[column].Arrow.Type):
+		return c.text, nil
+	}
+	return escapedByte.ReplaceAllStringFunc(c.text, func(escape string) string { // as the CSV output writes them
+		b, _ := strconv.ParseUint(escape[2:], 16, 8)
+		return string([]byte{byte(b)})
+	}), nil
+}
+
+func isBinary(t arrow.DataType) bool {
+	switch t := t.(type) {
+	case *arrow.DictionaryType:
+		return isBinary(t.ValueType)
+	case arrow.BinaryDataType:
+		return !t.IsUtf8()
+	}
+	return t.ID() == arrow.FIXED_SIZE_BINARY
+}
+
+// wholeNumber leaves out what a spreadsheet may have made of another number: 1.000 and 1.2E+17.
+var wholeNumber = regexp.MustCompile(`^[+-]?\d+(\.0{1,2})?$`)
+
+func (r *reading) typed(column int, text string) (string, error) {
+	field := r.Fields[column]
+	if inSingleQuotes(text) {
+		text = text[1 : len(text)-1]
+	}
+	if !arrow.IsInteger(field.Arrow.Type.ID()) {
+		return text, predicate.CheckText(field, r.Columns[column], text)
+	}
+	if _, err := strconv.ParseInt(text, 10, 64); err != nil && !wholeNumber.MatchString(text) {
+		return "", fmt.Errorf("column %v is %v, and %s is not a whole number in plain digits", r.Columns[column], field.Arrow.Type, clipped(text))
+	}
+	return text, nil
+}

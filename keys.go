@@ -1,0 +1,164 @@
+package winnow
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/winnow/winnow/filter"
+	"github.com/winnow/winnow/internal/fault"
+	"github.com/winnow/winnow/internal/keyfile"
+	"github.com/winnow/winnow/internal/metrics"
+	"github.com/winnow/winnow/internal/schema"
+	"github.com/winnow/winnow/internal/table"
+	"github.com/winnow/winnow/storage"
+)
+
+// Keys keeps the rows whose Columns have one of a batch of keys. They come from
+// Values, or else Reader, or else Path.
+type Keys struct {
+	// Columns are named as in [Query.Columns].
+	Columns []string
+	// Values is anything that [filter.Tuple.In] takes.
+	Values any
+	// Reader holds Parquet, or text or CSV with a key on each line. It is read to
+	// its end, so it serves one scan. Path then only names it in messages.
+	Reader io.Reader
+	// Path is such a file on a local disk, or a folder of Parquet files.
+	Path string
+}
+
+// keyCondition reads the keys, in the types that their columns have now.
+func (d *Dataset) keyCondition(ctx context.Context, keys Keys, warn func(string)) (filter.Expr, error) {
+	request := keyfile.Request{Name: cmp.Or(keys.Path, "the keys"), Limit: d.opts.Limits.ListLength, Warn: warn}
+	if err := d.findKeyColumns(ctx, keys.Columns, &request); err != nil {
+		return nil, err
+	}
+	if keys.Values != nil {
+		return request.Columns.In(keys.Values), nil
+	}
+	content, isFolder, err := keys.content()
+	if err != nil {
+		return nil, fmt.Errorf("cannot read keys: %w", err)
+	}
+	// A text file may begin with these four letters, but would not have a NUL.
+	if isFolder || bytes.HasPrefix(content, []byte("PAR1")) && bytes.IndexByte(content, 0) >= 0 {
+		var source *Dataset
+		if opts := (Options{Limits: d.opts.Limits, Int96Unit: d.opts.Int96Unit}); isFolder {
+			source, err = d.engine.Open(ctx, opts, keys.Path)
+		} else {
+			source, err = d.engine.OpenReader(ctx, opts, request.Name, bytes.NewReader(content), int64(len(content)))
+		}
+		if err != nil {
+			return nil, err
+		}
+		return source.asKeys(ctx, request)
+	}
+	request.AnyRow = func(e filter.Expr) (bool, error) {
+		rows, _, err := d.Count(ctx, Query{Filter: e, Limit: new(int64(1)), OnWarning: func(string) {}})
+		return rows > 0, err
+	}
+	return keyfile.Read(content, request)
+}
+
+func (k Keys) content() (content []byte, isFolder bool, err error) {
+	switch info, statErr := os.Stat(k.Path); {
+	case k.Reader != nil:
+		content, err = io.ReadAll(k.Reader)
+	case k.Path == "":
+		err = fault.New(fault.ErrInvalid, "those for %s have no values and no file", strings.Join(k.Columns, ", "))
+	case statErr == nil && info.IsDir():
+		isFolder = true
+	case statErr != nil && strings.Contains(k.Path, "://"):
+		err = fault.Unsupported("a URL (%s) in place of a local file", storage.Redact(k.Path))
+	default:
+		content, err = os.ReadFile(k.Path)
+	}
+	return content, isFolder, err
+}
+
+func (d *Dataset) findKeyColumns(ctx context.Context, names []string, request *keyfile.Request) error {
+	if len(names) == 0 {
+		return fault.New(fault.ErrInvalid, "keys need the names of their columns")
+	}
+	return d.inspect(ctx, new(metrics.Counters), func(snapshot table.Snapshot) error {
+		for _, name := range names {
+			c, field, err := findKeyColumn(snapshot.Schema(), name)
+			if misnamed, ok := errors.AsType[*schema.NameError](err); ok && misnamed.Absent {
+				if _, err = snapshot.Widen(); err == nil {
+					c, field, err = findKeyColumn(snapshot.Schema(), name)
+				}
+			}
+			if err != nil {
+				return err
+			}
+			request.Columns, request.Fields = append(request.Columns, c), append(request.Fields, field)
+		}
+		return nil
+	})
+}
+
+// findKeyColumn takes a name as it stands, and failing that as a path with dots and quotes.
+func findKeyColumn(in *schema.Schema, name string) (filter.Column, *schema.Field, error) {
+	c := filter.Col(name)
+	trail, err := in.Find(c.Path)
+	if path, parseErr := filter.ParseColumn(name); err != nil && parseErr == nil {
+		c.Path = path.Path
+		trail, err = in.Find(c.Path)
+	}
+	if err != nil {
+		return c, nil, err
+	}
+	field := trail[len(trail)-1]
+	if field.Refusal == nil && field.Shape != schema.Primitive {
+		return c, nil, fault.New(fault.ErrInvalid, "column %v is a %s, which cannot be a key", c, field.Arrow.Type.Name())
+	}
+	return c, field, field.Refusal
+}
+
+// asKeys returns the condition that a row's columns equal those of one of d's rows.
+func (d *Dataset) asKeys(ctx context.Context, request keyfile.Request) (filter.Expr, error) {
+	whole, err := d.Schema(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, f := range whole.Fields() {
+		names = append(names, f.Name)
+	}
+	positions, err := request.Columns.Positions(names)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", request.Name, err)
+	}
+	query := Query{OnWarning: request.Warn}
+	for _, position := range slices.Compact(slices.Sorted(slices.Values(positions))) {
+		query.Columns = append(query.Columns, names[position])
+	}
+	s, err := d.Scan(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	defer s.Close()
+	var batches []arrow.RecordBatch
+	for rows := int64(0); s.Next(); {
+		batch := s.RecordBatch()
+		if rows += batch.NumRows(); rows > request.Limit {
+			return nil, request.TooMany()
+		}
+		batch.Retain()
+		defer batch.Release()
+		batches = append(batches, batch)
+	}
+	keys := array.NewTableFromRecords(s.Schema(), batches)
+	defer keys.Release()
+	return request.Columns.In(keys), s.Err()
+}
