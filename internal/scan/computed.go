@@ -38,6 +38,9 @@ func (s *Scan) roots() []*schema.Field {
 }
 
 func (s *Scan) project() {
+	if summarizer, ok := s.snapshot.(table.Summarizer); ok && s.order != nil {
+		summarizer.Summarize(s.orderFields())
+	}
 	if p, ok := s.snapshot.(table.Projector); ok {
 		if s.order != nil {
 			s = s.computing()

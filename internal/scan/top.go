@@ -96,6 +96,14 @@ func (s *Scan) inner(f *predicate.Filter, trails [][]*schema.Field) *Scan {
 // orderTrails lead to the order's columns.
 func (s *Scan) orderTrails() [][]*schema.Field { return s.searching.trails[:len(s.order)] }
 
+func (s *Scan) orderFields() []*schema.Field {
+	fields := make([]*schema.Field, len(s.order))
+	for i, trail := range s.orderTrails() {
+		fields[i] = trail[len(trail)-1]
+	}
+	return fields
+}
+
 // computing returns the scan for rows that are in no one file. Those cannot be
 // fetched later, so it gives the output columns, and then the order's.
 func (s *Scan) computing() *Scan {

@@ -52,10 +52,14 @@ const mostHeld = 64
 func newSearch(parent *Scan, files []table.File, w *winners) *search {
 	s := &search{scan: parent.searching.borrow(true), limit: parent.query.Limit, winners: w, files: make([]searchedFile, len(files))}
 	s.best = rank.NewBest(parent.order, s.limit, parent.env.Budget)
+	order := make([]rank.Stored, len(parent.order))
+	for i, f := range parent.orderFields() {
+		order[i] = parent.order[i].Stored(f, parent.query.Filter.AssumeNoNaN)
+	}
 	for i := range files {
 		f := &s.files[i]
 		f.scan, f.entry = s.scan, &files[i]
-		f.bound = s.boundOfEntry(f.entry, i)
+		f.bound = rank.NewEntry(boundOfEntry(f.entry, order, parent.env.Disabled), rank.Position{File: i})
 		if f.entry.Computed == nil {
 			s.unopened = append(s.unopened, f)
 			continue
@@ -76,23 +80,25 @@ func (s *search) sortWaiting() {
 	slices.SortFunc(s.waiting, func(a, b *candidate) int { return a.bound.Compare(&b.bound) })
 }
 
-// boundOfEntry uses what is known of a file before it is opened.
-func (s *search) boundOfEntry(entry *table.File, index int) rank.Entry {
-	if entry.Computed != nil { // its files are of one partition
-		entry = &entry.Computed.Runs[0][0].File
+// boundOfEntry uses what is known of a file before it is opened. order has the table's own fields.
+func boundOfEntry(entry *table.File, order []rank.Stored, disabled plan.Stages) (key []byte) {
+	partition := entry
+	if entry.Computed != nil { // its files are all of one
+		partition = &entry.Computed.Runs[0][0].File
 	}
-	var key []byte
-	for i, trail := range s.scan.parent.orderTrails() {
-		f := trail[len(trail)-1]
-		if !f.Virtual() || f.IsFallback() || schema.ConstantIndex(f.Leaf) < 0 || s.scan.env.Disabled.Has(plan.Partition) {
-			break
+	for i, known := 0, true; i < len(order) && known; i++ {
+		var summary parquet.Summary
+		switch f := order[i].Field; {
+		case f.Virtual() && !f.IsFallback() && schema.ConstantIndex(f.Leaf) >= 0 && !disabled.Has(plan.Partition):
+			summary = f.Leaf.SummaryOf(partition.Constant(f.Leaf))
+		case entry.Summaries != nil:
+			summary = entry.Summaries[i]
+		default:
+			return key
 		}
-		stored, known := s.scan.order[i].Stored(f, false), false
-		if key, known = stored.AppendBound(key, f.Leaf.SummaryOf(entry.Constant(f.Leaf))); !known {
-			break
-		}
+		key, known = order[i].AppendBound(key, summary)
 	}
-	return rank.NewEntry(key, rank.Position{File: index})
+	return key
 }
 
 func (s *search) run() error {

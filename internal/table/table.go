@@ -74,6 +74,8 @@ type File struct {
 	Object storage.Object
 	// Constants are the values of the table's constant columns, nil for NULL.
 	Constants [][]byte
+	// Summaries, unless nil, describe the columns that a Summarizer was given.
+	Summaries []parquet.Summary
 	// Found: the file was come upon in a folder, and may be of any kind.
 	Found bool
 	// Alone: it is the whole table, so it cannot be passed over.

@@ -50,6 +50,9 @@ func (p *paimonTable) checkRandomQueries(t *testing.T, queries int) {
 		}
 		p.check(t, p.randomCondition(random, random.IntN(3)), columns, disable...)
 	}
+	for range queries / 2 {
+		p.checkTopRows(t, random)
+	}
 }
 
 func oneOf[T any](random *rand.Rand, choices []T) T { return choices[random.IntN(len(choices))] }

@@ -42,6 +42,7 @@ func (s *snapshot) planBuckets(pruner *pruner, buckets []*liveBucket, indexes []
 			if err != nil {
 				return nil, err
 			}
+			file.Summaries = p.summaries(section)
 			files = append(files, file)
 		}
 	}

@@ -24,6 +24,8 @@ type snapshot struct {
 	filter *predicate.Filter
 	// columns are those that the scan returns.
 	columns []*schema.Field
+	// summarized are those whose bounds it wants.
+	summarized []*schema.Field
 
 	// partitions has each under every spelling met, and under one made from its values.
 	partitions, distinctPartitions map[string]*partition

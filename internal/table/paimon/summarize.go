@@ -1,0 +1,38 @@
+package paimon
+
+import (
+	"slices"
+
+	"github.com/winnow/winnow/internal/parquet"
+	"github.com/winnow/winnow/internal/plan"
+	"github.com/winnow/winnow/internal/schema"
+)
+
+// Summarize implements table.Summarizer.
+func (s *snapshot) Summarize(columns []*schema.Field) { s.summarized = columns }
+
+// summaries gives what manifests say of a section's rows. Their statistics of
+// values hold only if each row is a stored record: a sum is beyond its terms.
+func (p *planner) summaries(section []*liveFile) []parquet.Summary {
+	if p.summarized == nil || p.env.Disabled.Has(plan.Statistics) {
+		return nil
+	}
+	all := make([]parquet.Summary, len(p.summarized))
+	for n, f := range section {
+		known := p.pruner.fileEvidence(f, len(section) == 1 || p.schema.keepsWholeRecords())
+		for k, column := range p.summarized {
+			i := slices.Index(p.schema.engine.Fields, column)
+			if i < 0 || column.Virtual() {
+				continue
+			}
+			s, whole := known.stored(i, column.Leaf), &all[k]
+			if n == 0 {
+				*whole = s
+			}
+			whole.Facts &= s.Facts
+			whole.Min, whole.Max = min(whole.Min, s.Min), max(whole.Max, s.Max)
+			whole.MinText, whole.MaxText = min(whole.MinText, s.MinText), max(whole.MaxText, s.MaxText)
+		}
+	}
+	return all
+}
