@@ -19,20 +19,3 @@ func BenchmarkScale(b *testing.B) {
 		})
 	}
 }
-
-// BenchmarkKeys counts the rows of a list of keys, which should show no cliff as the list grows.
-func BenchmarkKeys(b *testing.B) {
-	for keys := 1; keys <= 1_000_000; keys *= 100 {
-		b.Run(fmt.Sprint("keys=", keys), func(b *testing.B) {
-			v := newLiterals(b)
-			list := []int64{v.event().eventID}
-			for len(list) < keys {
-				list = append(list, v.Int64N(1<<62))
-			}
-			for b.Loop() {
-				dataset := open(b, winnow.NewEngine(winnow.EngineOptions{}), events)
-				run(b, dataset, winnow.Query{Where: "event_id IN ?", Params: []any{list}, Columns: []string{}}, nil)
-			}
-		})
-	}
-}
