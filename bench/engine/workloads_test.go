@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/winnow/winnow"
@@ -13,12 +14,16 @@ const events, eventsV2 = "events.parquet", "events_v2.parquet"
 
 func oneTenant(v *literals) string { return "tenant IN " + v.tenants(1) }
 
-// workloads mirror bench/workloads.py, so that the engine can be profiled without Python.
-var workloads = []struct {
+type workload struct {
 	name, source string
 	where        func(*literals) string
 	columns      []string
-}{
+}
+
+// workloads mirror bench/workloads.py, so that the engine can be profiled without Python.
+var workloads = slices.Concat(byPyarrow, rewrittenBy("duckdb"), rewrittenBy("polars"), tpch)
+
+var byPyarrow = []workload{
 	{"repeat_point", "codes.parquet", (*literals).codePoint, nil},
 	{"dict_eq", events, oneTenant, few},
 	{"dict_in", events, func(v *literals) string { return "tenant IN " + v.tenants(5) }, few},
@@ -37,6 +42,31 @@ var workloads = []struct {
 	{"v2_null_count", eventsV2, func(v *literals) string { return fmt.Sprintf("note IS NULL AND country = 'A%c'", 'A'+v.IntN(5)) }, []string{}},
 	{"v2_range_1pct", eventsV2, sizeRange(500), few},
 	{"full_scan", events, func(*literals) string { return "" }, nil},
+}
+
+func rewrittenBy(writer string) (rewritten []workload) {
+	for _, w := range byPyarrow {
+		if w.source == events {
+			rewritten = append(rewritten, workload{writer + "." + w.name, "events_" + writer + ".parquet", w.where, w.columns})
+		}
+	}
+	return rewritten
+}
+
+const lineitem = "lineitem.parquet"
+
+func always(where string) func(*literals) string { return func(*literals) string { return where } }
+
+var tpch = []workload{
+	{"tpch.q6", lineitem, always(`l_shipdate >= '1994-01-01' AND l_shipdate < '1995-01-01'
+		AND l_discount BETWEEN 0.05 AND 0.07 AND l_quantity < 24`), []string{"l_extendedprice", "l_discount"}},
+	{"tpch.q12", lineitem, always(`l_shipmode IN ('MAIL', 'SHIP') AND l_commitdate < l_receiptdate AND l_shipdate < l_commitdate
+		AND l_receiptdate >= '1994-01-01' AND l_receiptdate < '1995-01-01'`), []string{"l_orderkey", "l_shipmode"}},
+	{"tpch.q14", lineitem, always("l_shipdate >= '1995-09-01' AND l_shipdate < '1995-10-01'"), []string{"l_partkey", "l_extendedprice", "l_discount"}},
+	{"tpch.q19", lineitem, always(`l_shipmode IN ('AIR', 'AIR REG') AND l_shipinstruct = 'DELIVER IN PERSON'
+		AND (l_quantity BETWEEN 1 AND 11 OR l_quantity BETWEEN 10 AND 20 OR l_quantity BETWEEN 20 AND 30)`),
+		[]string{"l_partkey", "l_quantity", "l_extendedprice", "l_discount"}},
+	{"tpch.order_key", lineitem, func(v *literals) string { return fmt.Sprint("l_orderkey = ", 32*v.IntN(500_000)+1) }, nil},
 }
 
 func BenchmarkWarm(b *testing.B) {

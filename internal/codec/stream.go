@@ -1,15 +1,19 @@
 package codec
 
-import "github.com/winnow/winnow/internal/kernel"
+import (
+	"github.com/winnow/winnow/internal/codec/zstd"
+	"github.com/winnow/winnow/internal/kernel"
+)
 
 // Stream is one page's decompression. It is resumable, so a reader can stop
 // after the last byte that it needs; damage beyond that byte may go unseen.
 // The zero Stream is an empty page.
 type Stream struct {
 	dst, src []byte
-	filled   int // bytes of dst that are final
-	read     int // bytes of src consumed
-	literal  int // bytes still to copy of the Snappy literal at src[read:]
+	filled   int           // bytes of dst that are final
+	read     int           // bytes of src consumed
+	literal  int           // bytes still to copy of the Snappy literal at src[read:]
+	frame    *zstd.Decoder // while paused
 	err      error
 	codec    Codec
 	simd     bool
@@ -19,10 +23,19 @@ type Stream struct {
 // capacity beyond that may be overwritten. An Uncompressed page is src itself,
 // and dst is ignored.
 func (s *Stream) Reset(c Codec, dst, src []byte, simd bool) {
+	s.Close()
 	*s = Stream{dst: dst, src: src, codec: c, simd: kernel.New(simd).SIMD()}
 	if c == Uncompressed {
 		s.dst, s.filled = src, len(src)
 	}
+}
+
+// Close makes the stream an empty page, and recycles what a paused one holds.
+func (s *Stream) Close() {
+	if s.frame != nil {
+		s.frame.Release()
+	}
+	*s = Stream{}
 }
 
 // Size returns the size of the whole page.
@@ -46,14 +59,42 @@ func (s *Stream) advance(n int) error {
 	}
 	if s.codec == Snappy {
 		s.err = s.snappy(min(n, len(s.dst)))
-	} else {
-		s.err = decompress(s.codec, s.dst, s.src)
-		s.filled, s.read = len(s.dst), len(s.src)
+	} else if s.codec != Zstd || !s.quickZstd(min(n, len(s.dst))) {
+		s.err = s.finish()
 	}
 	if s.err != nil {
 		s.filled = 0
 	}
 	return s.err
+}
+
+// quickZstd reports whether package zstd could give the bytes.
+func (s *Stream) quickZstd(want int) (ok bool) {
+	if s.frame == nil && s.simd {
+		s.frame = zstd.Start(s.dst, s.src)
+	}
+	if s.frame == nil {
+		return false
+	}
+	filled, ok := s.frame.Fill(want)
+	if s.filled = max(s.filled, filled); !ok || filled == len(s.dst) {
+		s.frame.Release()
+		s.frame, s.read = nil, len(s.src)
+	}
+	return ok
+}
+
+// finish has a library decompress the whole page.
+func (s *Stream) finish() (err error) {
+	if s.filled == 0 {
+		err = decompress(s.codec, s.dst, s.src)
+	} else { // another thread may be reading what is there
+		whole := make([]byte, len(s.dst))
+		err = decompress(s.codec, whole, s.src)
+		copy(s.dst[s.filled:], whole[s.filled:])
+	}
+	s.filled, s.read = len(s.dst), len(s.src)
+	return err
 }
 
 // decompress fills dst exactly, for the codecs that cannot pause.

@@ -307,7 +307,8 @@ func (p *page) free() {
 	for _, buf := range p.buffers {
 		file.Budget.Put(buf)
 	}
-	p.buffers, p.body, p.sparse, p.stream, p.packed = [3][]byte{}, nil, nil, codec.Stream{}, false
+	p.stream.Close()
+	p.buffers, p.body, p.sparse, p.packed = [3][]byte{}, nil, nil, false
 }
 
 // close frees a page that no one will use again.

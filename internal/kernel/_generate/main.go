@@ -1,5 +1,5 @@
-// Command generate writes the assembly of package kernel, or with -pkg codec
-// that of package codec. Run it with go generate ./internal/...
+// Command generate writes the assembly of the package that -pkg names: kernel,
+// codec or zstd. Run it with go generate ./internal/...
 package main
 
 import (
@@ -16,9 +16,13 @@ import (
 func main() {
 	flag.Parse()
 	ConstraintExpr("!purego")
-	if flag.Lookup("pkg").Value.String() == "codec" {
+	switch flag.Lookup("pkg").Value.String() {
+	case "codec":
 		snappy()
-	} else {
+	case "zstd":
+		zstdSequences()
+		huffmanStreams()
+	default:
 		kernels()
 	}
 	Generate()
