@@ -132,12 +132,18 @@ func (s *Stored) AppendBound(dst []byte, summary parquet.Summary) ([]byte, bool)
 	case s.lift == nil:
 	case summary.Has(parquet.OnlyNaN), s.HidesNaN(summary):
 		return s.lift(dst, leaf.Domain.NaN(), ""), true
-	case s.Descending && summary.Has(parquet.HasMax):
+	case !s.Bounds(summary):
+	case s.Descending:
 		return s.lift(dst, summary.Max, summary.MaxText), true
-	case !s.Descending && summary.Has(parquet.HasMin):
+	default:
 		return s.lift(dst, summary.Min, summary.MinText), true
 	}
 	return append(dst, valueMark), false
+}
+
+// Bounds reports whether a summary has a usable bound at the end that comes first.
+func (s *Stored) Bounds(summary parquet.Summary) bool {
+	return s.lift != nil && (s.Descending && summary.Has(parquet.HasMax) || !s.Descending && summary.Has(parquet.HasMin))
 }
 
 // HidesNaN reports whether a NaN, which no maximum covers, might be the best value.
@@ -145,9 +151,8 @@ func (s *Stored) HidesNaN(summary parquet.Summary) bool {
 	return s.Descending && s.Field.Leaf.Domain.Float() && !s.assumeNoNaN && !summary.Has(parquet.NoNaN)
 }
 
-// Threshold returns a test, on the order's first column, that every row passes
-// which could come before the given key. It is nil if there is none to be had.
-// With strict, a tie in that column fails too.
+// Threshold takes a key from the column's part on. It returns a test that fails
+// only values which come after that part, or with strict tie with it; or else nil.
 func (s *Stored) Threshold(key string, strict bool) *predicate.Node {
 	leaf := s.Field.Leaf
 	if s.lift == nil || leaf.Virtual() || key[0] == nullLastMark {

@@ -77,7 +77,7 @@ func (c *Column) appendText(dst, text []byte) []byte {
 	return c.direct(append(dst, 0, 0), start)
 }
 
-// textOf undoes appendText for the first term of a key.
+// textOf undoes appendText for the part that key begins with.
 func (c *Column) textOf(key string) string {
 	var text []byte
 	for rest := c.direct([]byte(key[1:]), 0); rest[0] != 0 || rest[1] != 0; rest = rest[1:] {

@@ -9,25 +9,37 @@ import (
 	"github.com/winnow/winnow/internal/plan"
 )
 
-// orderReport counts, for explain, the row groups that statistics left, by
-// what is known of the order's first column in them. It does nothing on nil.
-type orderReport struct{ bounded, hidingNaN, unbounded, computed atomic.Int64 }
+// outlook is what is known of the order's first column in a candidate.
+type outlook uint8
 
-func (r *orderReport) note(t *fileTask, g *plan.Group) {
-	if r == nil {
-		return
-	}
+const (
+	bounded outlook = iota
+	hidingNaN
+	unbounded
+	computedRows
+	outlooks
+)
+
+func (t *fileTask) outlook(g *plan.Group) outlook {
 	lead := &t.binding.order[0]
 	summary := t.summary(g, lead.Field.Leaf)
-	switch _, known := lead.AppendBound(nil, summary); {
+	switch {
 	case lead.Field.Leaf == nil || summary.Has(parquet.OnlyNulls):
-		r.bounded.Add(1)
+		return bounded
 	case lead.HidesNaN(summary):
-		r.hidingNaN.Add(1)
-	case known:
-		r.bounded.Add(1)
-	default:
-		r.unbounded.Add(1)
+		return hidingNaN
+	case lead.Bounds(summary):
+		return bounded
+	}
+	return unbounded
+}
+
+// orderReport counts candidates for explain. It does nothing on nil.
+type orderReport [outlooks]atomic.Int64
+
+func (r *orderReport) note(o outlook) {
+	if r != nil {
+		r[o].Add(1)
 	}
 }
 
@@ -40,20 +52,20 @@ func (s *Scan) ExplainOrder() (by string, reasons []string) {
 	for i, c := range s.order {
 		terms[i] = c.String()
 	}
-	add := func(n *atomic.Int64, noun, rest string) {
-		if n := n.Load(); n == 1 {
+	add := func(o outlook, noun, rest string) {
+		if n := s.report[o].Load(); n == 1 {
 			reasons = append(reasons, fmt.Sprintf("1 %s: %s", noun, rest))
 		} else if n > 1 {
 			reasons = append(reasons, fmt.Sprintf("%d %ss: %s", n, noun, rest))
 		}
 	}
-	add(&s.report.bounded, "row group", "visited best bound first, until the last row so far beats the rest")
-	add(&s.report.hidingNaN, "row group", "a NaN would come first and the writer did not rule it out, so maxima prune nothing; --assume-no-nan lets them")
-	add(&s.report.unbounded, "row group", "the bounds of "+s.order[0].Name+" are absent, disabled or cannot be trusted, so they prune nothing")
+	add(bounded, "row group", "visited best bound first, until the last row so far beats the rest")
+	add(hidingNaN, "row group", "a NaN would come first and the writer did not rule it out, so maxima prune nothing; --assume-no-nan lets them")
+	add(unbounded, "row group", "the bounds of "+s.order[0].Name+" are absent, disabled or cannot be trusted, so they prune nothing")
 	if reasons != nil {
 		reasons = append(reasons, "other columns are read only for the rows that win")
 	}
-	add(&s.report.computed, "section", "rows are ranked after merging or casting, with all their columns")
+	add(computedRows, "section", "visited by what manifests know, and ranked with all their columns after merging or casting")
 	if s.query.PlanOnly && reasons != nil {
 		reasons = append(reasons, "what the limit prunes depends on the rows; --analyze shows it")
 	}

@@ -6,10 +6,8 @@ import (
 	"sync/atomic"
 
 	"github.com/winnow/winnow/internal/metrics"
-	"github.com/winnow/winnow/internal/parquet"
 	"github.com/winnow/winnow/internal/plan"
 	"github.com/winnow/winnow/internal/rank"
-	"github.com/winnow/winnow/internal/schema"
 	"github.com/winnow/winnow/internal/source"
 	"github.com/winnow/winnow/internal/table"
 )
@@ -40,14 +38,19 @@ type searchedFile struct {
 
 // candidate is a row group that statistics have left, or with no plan a whole table.Computed.
 type candidate struct {
-	from  *searchedFile
-	plan  plan.Group
-	rows  int64
-	bound rank.Entry
+	from    *searchedFile
+	plan    plan.Group
+	rows    int64
+	bound   rank.Entry
+	outlook outlook
 }
 
-// mostHeld is how many files stay open from one visit to the next.
-const mostHeld = 64
+const (
+	// mostHeld is how many files stay open from one visit to the next.
+	mostHeld = 64
+	// remoteWave is how many files or row groups a remote search starts on, when it cannot tell how many it needs.
+	remoteWave = source.RemoteRequests / 8
+)
 
 func newSearch(parent *Scan, files []table.File, w *winners) *search {
 	s := &search{scan: parent.searching.borrow(true), limit: parent.query.Limit, winners: w, files: make([]searchedFile, len(files))}
@@ -64,9 +67,7 @@ func newSearch(parent *Scan, files []table.File, w *winners) *search {
 			s.unopened = append(s.unopened, f)
 			continue
 		}
-		if parent.report != nil {
-			parent.report.computed.Add(1)
-		}
+		parent.report.note(computedRows)
 		if s.waiting = append(s.waiting, &candidate{from: f, bound: f.bound}); s.computing == nil {
 			s.computing = parent.computing().borrow(true)
 		}
@@ -80,33 +81,12 @@ func (s *search) sortWaiting() {
 	slices.SortFunc(s.waiting, func(a, b *candidate) int { return a.bound.Compare(&b.bound) })
 }
 
-// boundOfEntry uses what is known of a file before it is opened. order has the table's own fields.
-func boundOfEntry(entry *table.File, order []rank.Stored, disabled plan.Stages) (key []byte) {
-	partition := entry
-	if entry.Computed != nil { // its files are all of one
-		partition = &entry.Computed.Runs[0][0].File
-	}
-	for i, known := 0, true; i < len(order) && known; i++ {
-		var summary parquet.Summary
-		switch f := order[i].Field; {
-		case f.Virtual() && !f.IsFallback() && schema.ConstantIndex(f.Leaf) >= 0 && !disabled.Has(plan.Partition):
-			summary = f.Leaf.SummaryOf(partition.Constant(f.Leaf))
-		case entry.Summaries != nil:
-			summary = entry.Summaries[i]
-		default:
-			return key
-		}
-		key, known = order[i].AppendBound(key, summary)
-	}
-	return key
-}
-
 func (s *search) run() error {
-	growth := 4
+	files, growth := 1, 4
 	if s.remote() { // each wave is some round trips
-		growth = 16
+		files, growth = remoteWave, 16
 	}
-	for files, groups := 1, 0; ; {
+	for groups := 0; ; {
 		s.dropBeaten()
 		var wave []task
 		switch {
@@ -156,10 +136,18 @@ func (s *search) filesWave(n int) (wave []task) {
 
 // firstWave returns how many row groups are likely to give N rows.
 func (s *search) firstWave() (n int) {
+	if s.remote() { // those without bounds will all be read, whatever is found
+		for n < len(s.waiting) && s.waiting[n].outlook != bounded {
+			n++
+		}
+	}
+	if n > 0 {
+		return n
+	}
 	for rows := int64(0); n < len(s.waiting) && rows < s.limit; n++ {
 		c := s.waiting[n]
 		if len(c.plan.Steps) > 0 && s.remote() { // there is no telling, and a wave that finds nothing is dear
-			return max(n+1, source.RemoteRequests/8)
+			return max(n+1, remoteWave)
 		}
 		if c.from.entry.Computed != nil {
 			return n + 1
@@ -208,100 +196,4 @@ func (c *candidate) passOver() {
 	if trace := f.scan.env.Trace; trace != nil {
 		trace.Planned(f.file.Name(), &plan.Group{Index: c.plan.Index, Outcome: metrics.GroupsPrunedLimit}, c.rows)
 	}
-}
-
-// surveyTask opens a file, and makes candidates of its row groups.
-type surveyTask struct {
-	search *search
-	from   *searchedFile
-}
-
-func (t *surveyTask) estimate() (float64, int64) { return fileCost, 0 }
-func (t *surveyTask) discard()                   {}
-
-func (t *surveyTask) step() (r result, next []task, err error) {
-	s, f := t.search, t.from
-	if err = s.scan.env.Ctx.Err(); err == nil {
-		err = f.open()
-	}
-	if f.file == nil {
-		return r, nil, err
-	}
-	var found []*candidate
-	var key []byte
-	for f.plan.Left() > 0 {
-		groups := f.nextGroups(nil)
-		all := make([]candidate, 0, len(groups))
-		for i := range groups {
-			g := &groups[i]
-			if len(g.Rows) == 0 {
-				f.conclude(g)
-				continue
-			}
-			key = f.appendBound(key[:0], g, -1, parquet.Summary{})
-			bound := rank.NewEntry(key, rank.Position{File: f.bound.File, Row: g.FirstRow})
-			all = append(all, candidate{f, *g, f.file.Footer.GroupRows[g.Index], bound})
-			found = append(found, &all[len(all)-1])
-			s.scan.parent.report.note(&f.fileTask, g)
-		}
-	}
-	if f.held = len(found) > 0 && (f.entry.Opened != nil || s.held.Add(1) <= mostHeld); !f.held {
-		opened := f.file
-		f.file, f.plan = opened.Again(), plan.File{}
-		s.scan.noteFailure(opened.Release())
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.waiting = append(s.waiting, found...)
-	return r, nil, nil
-}
-
-// reopen returns the file, for tasks of the given scan. The caller releases its source.File.
-func (f *searchedFile) reopen(s *Scan) (*fileTask, error) {
-	t := f.fileTask
-	if t.scan = s; s != f.scan {
-		if err := t.bind(f.file.Name()); err != nil {
-			return nil, err
-		}
-	}
-	if f.held {
-		t.file.Retain()
-		return &t, nil
-	}
-	t.file = f.file.Again()
-	if _, err := t.file.LoadFooter(s.env.SchemaOptions); err != nil {
-		s.noteFailure(t.file.Release())
-		return nil, err
-	}
-	return &t, nil
-}
-
-// appendBound gives the bound of a row group, or of a page of the order's paged-th column.
-func (t *fileTask) appendBound(key []byte, g *plan.Group, paged int, page parquet.Summary) []byte {
-	for i, known := 0, true; i < len(t.binding.order) && known; i++ {
-		stored, summary := &t.binding.order[i], page
-		if i != paged {
-			summary = t.summary(g, stored.Field.Leaf)
-		}
-		key, known = stored.AppendBound(key, summary)
-	}
-	return key
-}
-
-// summary returns what the stages that are enabled know of a column in a row group.
-func (t *fileTask) summary(g *plan.Group, leaf *parquet.Leaf) (s parquet.Summary) {
-	switch disabled := t.scan.env.Disabled; {
-	case leaf == nil:
-	case leaf.Virtual() && leaf != schema.RowField.Leaf:
-		if !disabled.Has(plan.Partition) {
-			return leaf.SummaryOf(t.entry.Constant(leaf))
-		}
-	case disabled.Has(plan.Statistics):
-	case leaf.Virtual():
-		last := g.FirstRow + t.file.Footer.GroupRows[g.Index] - 1
-		return parquet.Summary{Facts: parquet.HasMin | parquet.HasMax | parquet.NoNulls, Min: g.FirstRow, Max: last}
-	default:
-		return t.file.Footer.GroupSummary(g.Index, leaf)
-	}
-	return s
 }

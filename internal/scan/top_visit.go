@@ -2,6 +2,7 @@ package scan
 
 import (
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -176,7 +177,7 @@ func (t *visitTask) read(rows selection.Selection) ([]task, error) {
 		return nil, nil
 	}
 	t.count(&g)
-	if threshold != nil && threshold.Op != predicate.True {
+	if threshold != nil {
 		step := plan.Step{Conjunct: predicate.Conjunct{ID: len(b.planner.Conjuncts), Node: threshold}}
 		g.Steps, whole = append(slices.Clip(g.Steps), step), false
 	}
@@ -192,15 +193,32 @@ func (t *visitTask) read(rows selection.Selection) ([]task, error) {
 	return tasks, err
 }
 
-// threshold turns the N-th row so far into a test of the order's first column, or returns nil.
+// threshold turns the N-th row so far into a test of the order's first column, or gives nil.
+// Where the group can at best tie in that, the next column is tested too, and so on.
 func (t *visitTask) threshold(rows selection.Selection) *predicate.Node {
 	last, order := t.search.best.Last(), t.opened.binding.order
-	if last == nil {
-		return nil
+	all := &predicate.Node{Op: predicate.And}
+	if last != nil {
+		first := rank.Position{File: t.bound.File, Row: t.plan.FirstRow + rows[0].From}
+		for i, key, ties := 0, last.Key, true; i < len(order) && ties; i++ {
+			tiesLose := i == len(order)-1 && last.Position.Compare(first) < 0
+			if test := order[i].Threshold(key, tiesLose); test != nil && test.Op == predicate.False {
+				return test
+			} else if test != nil && test.Op != predicate.True {
+				all.Children = slices.Insert(all.Children, 0, test) // a later column drops more rows
+			}
+			bound, known := order[i].AppendBound(nil, t.opened.summary(&t.plan, order[i].Field.Leaf))
+			key, ties = strings.CutPrefix(key, string(bound))
+			ties = ties && known
+		}
 	}
-	first := rank.Position{File: t.bound.File, Row: t.plan.FirstRow + rows[0].From}
-	tiesLose := len(order) == 1 && last.Position.Compare(first) < 0
-	return order[0].Threshold(last.Key, tiesLose)
+	switch len(all.Children) {
+	case 0:
+		return nil
+	case 1:
+		return all.Children[0]
+	}
+	return all
 }
 
 // offerTask offers the search what a readTask gives: the order's columns, and then each row's number.
