@@ -28,9 +28,11 @@ func (e *PaimonFolder) Error() string {
 	return storage.Redact(e.Path) + ": the folder has become a table of Apache Paimon; open it again"
 }
 
-// Managed is what a table format knows of a file. The file's Object has only a path.
+// Managed is what a table format knows of a file. The file's Object has no version.
 type Managed struct {
 	Layout *Layout
+	// Rows counts those stored, deleted or not.
+	Rows int64
 	// Elsewhere are paths to try if the file is not at its own.
 	Elsewhere []string
 	// Passing, if set, is how many of its rows pass the filter, so that a count need not open it.

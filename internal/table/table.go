@@ -89,6 +89,8 @@ type File struct {
 	Managed *Managed
 	// Computed, if set, stands in for all of the above: the rows are in no one file.
 	Computed *Computed
+	// Origin is the snapshot's own record of it.
+	Origin any
 }
 
 // GroupRange is a file's row groups from First up to End.

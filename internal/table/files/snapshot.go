@@ -10,7 +10,6 @@ import (
 
 	"github.com/winnow/winnow/internal/fault"
 	"github.com/winnow/winnow/internal/metrics"
-	"github.com/winnow/winnow/internal/plan"
 	"github.com/winnow/winnow/internal/predicate"
 	"github.com/winnow/winnow/internal/schema"
 	"github.com/winnow/winnow/internal/table"
@@ -29,17 +28,24 @@ type snapshot struct {
 	base  string // partitions are named below it
 
 	samples []sample // the files that the schema is taken from
-	union   bool
-	schema  *schema.Schema
-	keys    []partitionKey
+	// sampleSettings are those that the partitions' types are taken from.
+	sampleSettings [][]setting
+	union          bool
+	schema         *schema.Schema
+	keys           []partitionKey
 	// only is set when the source is one named file. It is held open, so that
 	// replacing it does not disturb the scan.
 	only *table.File
 }
 
 type sample struct {
-	path   string
-	schema *schema.Schema
+	path, version string
+	size          int64
+	schema        *schema.Schema
+}
+
+func sampleOf(obj storage.Object, s *schema.Schema) sample {
+	return sample{obj.Path, obj.Version, obj.Size, s}
 }
 
 func (s *snapshot) Schema() *schema.Schema { return s.schema }
@@ -112,7 +118,7 @@ func (s *snapshot) openOnly() (err error) {
 	if f.Opened, f.Schema, err = f.Open(s.env); err != nil {
 		return err
 	}
-	s.only, s.schema, s.samples, s.union = &f, f.Schema, []sample{{f.Object.Path, f.Schema}}, true
+	s.only, s.schema, s.samples, s.union = &f, f.Schema, []sample{sampleOf(f.Object, f.Schema)}, true
 	_, err = f.Opened.Open()
 	return err
 }
@@ -163,7 +169,7 @@ func (s *snapshot) load(p *place, into *sample) error {
 	if file == nil {
 		return err
 	}
-	*into = sample{p.Path, fileSchema}
+	*into = sampleOf(p.Object, fileSchema)
 	return file.Release()
 }
 
@@ -200,7 +206,7 @@ func (s *snapshot) merge(samples []sample, settings [][]setting) error {
 	if samples = slices.DeleteFunc(samples, func(each sample) bool { return each.schema == nil }); len(samples) == 0 {
 		return s.errEmpty(s.roots)
 	}
-	s.samples = samples
+	s.samples, s.sampleSettings = samples, settings
 	if len(samples) == 1 && len(settings[0]) == 0 {
 		s.schema, s.keys = samples[0].schema, nil
 		return nil
@@ -224,26 +230,6 @@ func (s *snapshot) merge(samples []sample, settings [][]setting) error {
 	}
 	s.schema, s.keys = t.merged, t.keys
 	return nil
-}
-
-// pathFinder shows a filter only the columns that a file's path settles.
-type pathFinder struct{ *schema.Schema }
-
-func (f pathFinder) Find(names []string) (*schema.Field, error) {
-	trail, err := f.Schema.Find(names)
-	if err != nil || !trail[0].Virtual() || trail[0] == schema.RowField || trail[0].IsFallback() {
-		return nil, predicate.ErrOutOfSight
-	}
-	return trail[0], nil
-}
-
-// pathConjuncts returns what the filter asks of paths. The scan reports a filter's faults.
-func (s *snapshot) pathConjuncts(of *schema.Schema) []predicate.Conjunct {
-	if s.filter == nil || s.env.Disabled.Has(plan.Partition) {
-		return nil
-	}
-	conjuncts, _ := s.filter.Bind(pathFinder{of})
-	return conjuncts
 }
 
 func (s *snapshot) Files() ([]table.File, error) {
@@ -275,19 +261,11 @@ func (s *snapshot) Files() ([]table.File, error) {
 			}
 			return false, err
 		}
-		for _, c := range conjuncts {
-			if c.Node.Simplify(func(test *predicate.Test) predicate.Verdict {
-				leaf := test.Field.Leaf
-				if k := schema.ConstantIndex(leaf); p.Dir && (k < 0 || !known[k]) {
-					return predicate.Unknown
-				}
-				return test.Prove(leaf.SummaryOf(f.Constant(leaf)), predicate.Unknown)
-			}).Op == predicate.False {
-				if s.env.Trace.PrunedPath(c); !p.Dir {
-					pruned++
-				}
-				return false, nil
+		if s.rulesOut(conjuncts, &f, known) {
+			if !p.Dir {
+				pruned++
 			}
+			return false, nil
 		}
 		return true, nil
 	})

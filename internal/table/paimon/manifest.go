@@ -46,6 +46,7 @@ type entry struct {
 
 type dataFile struct {
 	Name       string     `avro:"_FILE_NAME"`
+	Size       int64      `avro:"_FILE_SIZE"`
 	Rows       int64      `avro:"_ROW_COUNT"`
 	MinKey     []byte     `avro:"_MIN_KEY"`
 	MaxKey     []byte     `avro:"_MAX_KEY"`

@@ -27,6 +27,7 @@ type tableSchema struct {
 	// keys are the primary key less the partition columns: what files are sorted by.
 	partition, keys, bucketKeys []field
 	engine                      *schema.Schema
+	text                        []byte
 }
 
 // A file's constants are its bucket, and then its partition's values.
@@ -38,7 +39,7 @@ const (
 const newestFormatVersion = 3
 
 func parseSchema(data []byte) (*tableSchema, error) {
-	s := &tableSchema{Version: 1}
+	s := &tableSchema{Version: 1, text: data}
 	if err := json.Unmarshal(data, s); err != nil {
 		return nil, fault.Corrupt("the schema cannot be read: %v", err)
 	}

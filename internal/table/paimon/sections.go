@@ -23,6 +23,7 @@ type planner struct {
 
 func (s *snapshot) planBuckets(pruner *pruner, buckets []*liveBucket, indexes []indexFile) (files []table.File, err error) {
 	p := &planner{snapshot: s, pruner: pruner, eras: map[int64]*era{}}
+	s.planned = p
 	if p.vectors, err = s.indexVectors(indexes); err != nil {
 		return nil, err
 	}
@@ -43,6 +44,7 @@ func (s *snapshot) planBuckets(pruner *pruner, buckets []*liveBucket, indexes []
 				return nil, err
 			}
 			file.Summaries = p.summaries(section)
+			file.Origin = section
 			files = append(files, file)
 		}
 	}
@@ -125,7 +127,7 @@ func (p *planner) planSection(section []*liveFile) (table.File, error) {
 	}
 	f := section[0]
 	file, err := p.file(f, false)
-	if m := file.Managed; err == nil && len(p.columns) == 0 && m.Layout.Only == nil && m.LoadDeleted == nil && f.Rows > 0 && p.pruner.passesWhole(f) {
+	if m := file.Managed; err == nil && file.Groups == nil && len(p.columns) == 0 && m.Layout.Only == nil && m.LoadDeleted == nil && f.Rows > 0 && p.pruner.passesWhole(f) {
 		m.Passing = &f.Rows
 	}
 	return file, err
@@ -145,7 +147,7 @@ func (p *planner) file(f *liveFile, merged bool) (table.File, error) {
 		return table.File{}, err
 	}
 	era := p.eras[f.SchemaID]
-	managed := &table.Managed{Layout: &era.allRecords}
+	managed := &table.Managed{Layout: &era.allRecords, Rows: f.Rows}
 	if len(p.schema.keys) > 0 && !merged && (f.Retractions == nil || *f.Retractions != 0) {
 		managed.Layout = &era.onlyRows
 	}
@@ -157,8 +159,8 @@ func (p *planner) file(f *liveFile, merged bool) (table.File, error) {
 			return table.File{}, err
 		}
 	}
-	out := table.File{Store: places[0].store, Alone: true, Managed: managed}
-	out.Object.Path = places[0].path
+	out := table.File{Store: places[0].store, Alone: true, Managed: managed, Groups: p.groups[f.entry]}
+	out.Object.Path, out.Object.Size = places[0].path, f.Size
 	out.Constants = append([][]byte{le.AppendUint32(nil, uint32(f.bucket.number))}, f.bucket.partition.values...)
 	return out, nil
 }

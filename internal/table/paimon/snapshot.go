@@ -26,6 +26,9 @@ type snapshot struct {
 	columns []*schema.Field
 	// summarized are those whose bounds it wants.
 	summarized []*schema.Field
+	// groups narrows the files of a split.
+	groups  map[*entry]*table.GroupRange
+	planned *planner
 
 	// partitions has each under every spelling met, and under one made from its values.
 	partitions, distinctPartitions map[string]*partition
@@ -63,6 +66,7 @@ type liveBucket struct {
 
 type liveFile struct {
 	*dataFile
+	entry  *entry
 	bucket *liveBucket
 	schema *tableSchema
 	// least and most are its first and last keys.
@@ -115,6 +119,10 @@ func (s *snapshot) Files() ([]table.File, error) {
 	for i, m := range manifests {
 		missesDeletions = missesDeletions || m.Deleted > 0 && int64(len(entries[i])) < m.Added+m.Deleted
 	}
+	return s.planEntries(p, entries, indexes, missesDeletions)
+}
+
+func (s *snapshot) planEntries(p *pruner, entries [][]entry, indexes []indexFile, missesDeletions bool) ([]table.File, error) {
 	// A file whose deletion went unread must be ruled out as that was, whatever is disabled.
 	buckets, err := s.liveBuckets(p, entries, !s.env.Disabled.Has(plan.Bucket) || missesDeletions)
 	if err != nil {
@@ -235,7 +243,7 @@ func (s *snapshot) liveBuckets(p *pruner, manifests [][]entry, testBuckets bool)
 		}
 		gone[a.id] = true // a file counts once, however often it is listed
 		if !p.rules(b.refuter, b.stage, "file") && !p.rules(p.keys.refuter(b.number, b.number, a.TotalBuckets), plan.Bucket, "file") {
-			b.files = append(b.files, &liveFile{dataFile: &a.File, bucket: b})
+			b.files = append(b.files, &liveFile{dataFile: &a.File, entry: a.entry, bucket: b})
 		}
 	}
 	return slices.DeleteFunc(buckets, func(b *liveBucket) bool { return b.files == nil }), nil

@@ -79,6 +79,8 @@ type state struct {
 	schemaFiles map[int64]storage.Object
 	schema      *tableSchema
 	scope       string
+	// pinned are schemas that came with a split.
+	pinned map[int64]*tableSchema
 }
 
 // Forget implements table.Table.
@@ -144,6 +146,9 @@ func (t *Table) listSchemas(r *reader) (map[int64]storage.Object, error) {
 }
 
 func (t *Table) loadSchema(r *reader, s *state, id int64) (*tableSchema, error) {
+	if pinned := s.pinned[id]; pinned != nil {
+		return pinned, nil
+	}
 	p := t.branch.join("schema", "schema-"+strconv.FormatInt(id, 10))
 	obj, listed := s.schemaFiles[id]
 	if !listed { // it may be newer than the listing

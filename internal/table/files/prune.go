@@ -1,0 +1,45 @@
+package files
+
+import (
+	"github.com/winnow/winnow/internal/plan"
+	"github.com/winnow/winnow/internal/predicate"
+	"github.com/winnow/winnow/internal/schema"
+	"github.com/winnow/winnow/internal/table"
+)
+
+// pathFinder shows a filter only the columns that a file's path settles.
+type pathFinder struct{ *schema.Schema }
+
+func (f pathFinder) Find(names []string) (*schema.Field, error) {
+	trail, err := f.Schema.Find(names)
+	if err != nil || !trail[0].Virtual() || trail[0] == schema.RowField || trail[0].IsFallback() {
+		return nil, predicate.ErrOutOfSight
+	}
+	return trail[0], nil
+}
+
+// pathConjuncts returns what the filter asks of paths. The scan reports a filter's faults.
+func (s *snapshot) pathConjuncts(of *schema.Schema) []predicate.Conjunct {
+	if s.filter == nil || s.env.Disabled.Has(plan.Partition) {
+		return nil
+	}
+	conjuncts, _ := s.filter.Bind(pathFinder{of})
+	return conjuncts
+}
+
+// rulesOut reports whether a path shows that no row under it can match. A folder settles only the constants that are known.
+func (s *snapshot) rulesOut(conjuncts []predicate.Conjunct, f *table.File, known []bool) bool {
+	for _, c := range conjuncts {
+		if c.Node.Simplify(func(test *predicate.Test) predicate.Verdict {
+			leaf := test.Field.Leaf
+			if k := schema.ConstantIndex(leaf); f.Object.Dir && (k < 0 || !known[k]) {
+				return predicate.Unknown
+			}
+			return test.Prove(leaf.SummaryOf(f.Constant(leaf)), predicate.Unknown)
+		}).Op == predicate.False {
+			s.env.Trace.PrunedPath(c)
+			return true
+		}
+	}
+	return false
+}

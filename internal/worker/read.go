@@ -1,0 +1,63 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"encoding/binary"
+	"slices"
+
+	"github.com/winnow/winnow/internal/memory"
+	"github.com/winnow/winnow/internal/scan"
+	"github.com/winnow/winnow/internal/split"
+)
+
+// read sends the rows of the request's splits, or with no columns their number.
+func (c *call) read(ctx context.Context) error {
+	filter, err := c.filter()
+	if err != nil {
+		return err
+	}
+	q := scan.Query{Filter: filter, Columns: c.Columns, Count: len(c.Columns) == 0, Limit: -1}
+	if c.Limit != nil {
+		q.Limit = *c.Limit
+	}
+	whole := slices.Concat(c.splits...)
+	runs := whole.InOrder()
+	if q.Count && len(whole) > 0 {
+		runs = []split.Split{whole}
+	}
+	for _, run := range runs {
+		rows, err := c.scan(ctx, run, q)
+		if q.Limit >= 0 {
+			q.Limit -= rows
+		}
+		if err != nil || q.Limit == 0 {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *call) scan(ctx context.Context, parts split.Split, q scan.Query) (total int64, err error) {
+	t := split.Pruned{Table: split.Pinned(c.Paimon, c.pin, parts, c.options.paimon.Storage), Columns: c.Parts}
+	s, err := scan.Start(c.newEnv(ctx), c.workers, memory.Pool{}, t, q)
+	if err != nil {
+		return 0, err
+	}
+	defer func() { err = cmp.Or(err, s.Close()) }()
+	for {
+		rows, batch, err := s.Next()
+		if rows == 0 {
+			return total, err
+		}
+		if total += rows; batch == nil {
+			err = c.send(countFrame, binary.LittleEndian.AppendUint64(nil, uint64(rows)))
+		} else {
+			err = c.sendBatch(batch)
+			batch.Release()
+		}
+		if err != nil {
+			return total, err
+		}
+	}
+}

@@ -1,0 +1,81 @@
+package dev.winnow.spark;
+
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.spark.sql.SparkSession;
+
+/** The fs.s3a settings that a Spark cluster already has, as storage options. */
+final class S3Settings {
+  private static final Pattern BUCKET = Pattern.compile("(?i)s3a?://([^/]+)");
+
+  private final Configuration hadoop = SparkSession.active().sessionState().newHadoopConf();
+  private final String bucket;
+  private final ObjectNode options;
+  private final List<String> given = new ArrayList<>();
+
+  private S3Settings(String bucket, ObjectNode options) {
+    this.bucket = bucket;
+    this.options = options;
+    options.fieldNames().forEachRemaining(given::add);
+  }
+
+  /** Adds those that the options do not settle. */
+  static void addFromHadoop(String path, ObjectNode options) {
+    Matcher bucket = BUCKET.matcher(path);
+    if (bucket.lookingAt()) {
+      new S3Settings(bucket.group(1), options).add();
+    }
+  }
+
+  private void add() {
+    if (lacks("key|secret|token|profile|anon|sign")) {
+      if (get("aws.credentials.provider").matches("[\\w.]*\\.AnonymousAWSCredentialsProvider")) {
+        put("anonymous", "true");
+      } else {
+        put("access_key_id", get("access.key"));
+        put("secret_access_key", get("secret.key"));
+        put("session_token", get("session.token"));
+      }
+    }
+    String endpoint = get("endpoint");
+    // Spark fills in Amazon's when none is set, which must not overrule AWS_ENDPOINT_URL.
+    if (lacks("endpoint") && !endpoint.isEmpty() && !endpoint.equals("s3.amazonaws.com")) {
+      boolean plain = !endpoint.contains("://") && get("connection.ssl.enabled").equalsIgnoreCase("false");
+      put("endpoint", plain ? "http://" + endpoint : endpoint);
+    }
+    if (lacks("region")) {
+      put("region", get("endpoint.region"));
+    }
+    if (lacks("style") && get("path.style.access").equalsIgnoreCase("true")) {
+      put("path_style", "true");
+    }
+  }
+
+  /** An option has several spellings, each of which holds one of the words. */
+  private boolean lacks(String words) {
+    return given.stream().noneMatch(name -> name.matches("storage\\..*(" + words + ").*"));
+  }
+
+  private void put(String option, String value) {
+    if (!value.isEmpty()) {
+      options.put("storage." + option, value);
+    }
+  }
+
+  private String get(String name) {
+    try {
+      char[] value = hadoop.getPassword("fs.s3a.bucket." + bucket + "." + name);
+      if (value == null) {
+        value = hadoop.getPassword("fs.s3a." + name);
+      }
+      return value == null ? "" : new String(value).trim();
+    } catch (IOException e) {
+      throw new WinnowException("cannot read fs.s3a." + name + " from Hadoop's credential providers", e);
+    }
+  }
+}

@@ -1,0 +1,94 @@
+package dev.winnow.spark;
+
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import java.io.File;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
+
+/** Where a table is, and how to read it. Options may hold secrets, so only the worker sees them. */
+final class Source {
+  private final List<String> paths;
+  private final Map<String, String> options;
+  final boolean paimon;
+
+  private Source(List<String> paths, Map<String, String> options, boolean paimon) {
+    this.paths = paths;
+    this.options = options;
+    this.paimon = paimon;
+  }
+
+  static Source of(List<String> paths, Map<String, String> options) {
+    List<String> whole = paths.stream().map(Source::absolute).collect(Collectors.toList());
+    return new Source(whole, new TreeMap<>(), false).with(options);
+  }
+
+  /** Executors do not share the driver's working folder. */
+  private static String absolute(String path) {
+    if (path.regionMatches(true, 0, "file:", 0, 5)) {
+      path = path.substring(5).replaceFirst("^//(localhost)?(?=/)", "");
+    }
+    return path.isEmpty() || path.matches("(?s)[A-Za-z][A-Za-z0-9+.-]+://.*")
+        ? path
+        : new File(path).getAbsolutePath();
+  }
+
+  /** Adds options, less those that are Spark's own or that chose the table. */
+  Source with(Map<String, String> more) {
+    Map<String, String> all = new TreeMap<>(options);
+    more.forEach(
+        (name, value) -> {
+          String key = name.toLowerCase(Locale.ROOT);
+          if (!key.matches("paths?|warehouse|versionasof|__.*__")) {
+            all.put(key, value);
+          }
+        });
+    return new Source(paths, all, paimon);
+  }
+
+  Source asPaimon(boolean isPaimon) {
+    return new Source(paths, options, isPaimon);
+  }
+
+  Source child(String name) {
+    List<String> inside = new ArrayList<>(paths);
+    inside.replaceAll(path -> path.replaceFirst("/*$", "/") + name);
+    return new Source(inside, options, paimon);
+  }
+
+  ObjectNode request(String action) {
+    ObjectNode request = Json.object().put("do", action).put("paimon", paimon);
+    request.set("sources", Json.array(paths));
+    ObjectNode settings = request.putObject("options");
+    options.forEach(settings::put);
+    if (!paths.isEmpty()) {
+      S3Settings.addFromHadoop(paths.get(0), settings);
+    }
+    return request;
+  }
+
+  /** Returns the paths as plans may show them: a URL loses its user, password and query. */
+  @Override
+  public String toString() {
+    return paths.stream()
+        .map(path -> path.replaceFirst("(?s)^(\\w+://)([^/@]*:[^@]*|[^/@]*)@", "$1"))
+        .map(path -> path.replaceFirst("(?is)^(https?://[^?#]*).*", "$1"))
+        .collect(Collectors.joining(", "));
+  }
+
+  @Override
+  public boolean equals(Object other) {
+    return other instanceof Source
+        && paths.equals(((Source) other).paths)
+        && options.equals(((Source) other).options);
+  }
+
+  @Override
+  public int hashCode() {
+    return Objects.hash(paths, options.keySet());
+  }
+}

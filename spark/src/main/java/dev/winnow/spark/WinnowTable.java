@@ -1,0 +1,143 @@
+package dev.winnow.spark;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.apache.spark.sql.connector.catalog.MetadataColumn;
+import org.apache.spark.sql.connector.catalog.SupportsMetadataColumns;
+import org.apache.spark.sql.connector.catalog.SupportsRead;
+import org.apache.spark.sql.connector.catalog.TableCapability;
+import org.apache.spark.sql.connector.expressions.Expression;
+import org.apache.spark.sql.connector.expressions.NamedReference;
+import org.apache.spark.sql.connector.read.ScanBuilder;
+import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.StructField;
+import org.apache.spark.sql.types.StructType;
+import org.apache.spark.sql.util.CaseInsensitiveStringMap;
+import org.slf4j.LoggerFactory;
+
+/** Parquet files or a Paimon table. It fixes the schema; each scan looks at the data afresh. */
+final class WinnowTable implements SupportsRead, SupportsMetadataColumns {
+  final Source source;
+  /** The columns, then the hidden ones. */
+  final Field fields;
+  private final StructType withHidden;
+  private final StructType schema;
+
+  private WinnowTable(Source source) {
+    JsonNode described = Call.ask(source.request("describe"));
+    this.source = source.asPaimon(described.path("paimon").asBoolean());
+    StructType stored = storedSchema(described.path("sparkSchema").asText());
+    fields = Field.struct(described.path("columns"), described.path("hidden"));
+    schema = Field.struct(described.path("columns")).structType(stored);
+    StructType all = schema;
+    for (StructField hidden : Field.struct(described.path("hidden")).structType(new StructType()).fields()) {
+      all = Field.find(all, hidden.name()) == null ? all.add(hidden) : all;
+    }
+    withHidden = all;
+  }
+
+  /** version is null, or as in Paimon a tag's name or else a snapshot's id. */
+  static WinnowTable load(Source source, String version) {
+    if (version == null) {
+      return new WinnowTable(source);
+    }
+    try {
+      return new WinnowTable(source.with(Collections.singletonMap("tag", version)));
+    } catch (WinnowException e) {
+      if (!e.notFound || !version.matches("[0-9]+")) {
+        throw e;
+      }
+      return new WinnowTable(source.with(Collections.singletonMap("snapshot", version)));
+    }
+  }
+
+  private static StructType storedSchema(String json) {
+    try {
+      return json.isEmpty() ? new StructType() : (StructType) DataType.fromJson(json);
+    } catch (Exception e) { // as Spark's own reader does, for a type of a newer Spark
+      LoggerFactory.getLogger(WinnowTable.class).warn("ignoring the Spark schema stored in the files: {}", e.toString());
+      return new StructType();
+    }
+  }
+
+  /** Returns what an expression names, or null unless it is a column or a field inside structs. */
+  Operand operand(Expression expression) {
+    if (!(expression instanceof NamedReference)) {
+      return null;
+    }
+    String[] path = ((NamedReference) expression).fieldNames();
+    Field field = fields;
+    DataType type = withHidden;
+    for (String name : path) {
+      field = field.child(name);
+      if (field == null) {
+        return null;
+      }
+      type = ((StructType) type).apply(name).dataType();
+    }
+    return new Operand(path, field, type);
+  }
+
+  @Override
+  public String name() {
+    return source.toString();
+  }
+
+  @Override
+  @SuppressWarnings("deprecation") // Spark 3.5 still requires it
+  public StructType schema() {
+    return schema;
+  }
+
+  @Override
+  public Map<String, String> properties() {
+    return Collections.singletonMap("provider", "winnow");
+  }
+
+  @Override
+  public Set<TableCapability> capabilities() {
+    return Collections.singleton(TableCapability.BATCH_READ);
+  }
+
+  @Override
+  public MetadataColumn[] metadataColumns() {
+    List<MetadataColumn> columns = new ArrayList<>();
+    for (int i = schema.size(); i < withHidden.size(); i++) {
+      StructField hidden = withHidden.fields()[i];
+      columns.add(
+          new MetadataColumn() {
+            @Override
+            public String name() {
+              return hidden.name();
+            }
+
+            @Override
+            public DataType dataType() {
+              return hidden.dataType();
+            }
+          });
+    }
+    return columns.toArray(new MetadataColumn[0]);
+  }
+
+  @Override
+  public ScanBuilder newScanBuilder(CaseInsensitiveStringMap options) {
+    return new Pushdown(this, source.with(options));
+  }
+
+  @Override
+  public boolean equals(Object other) {
+    return other instanceof WinnowTable
+        && source.equals(((WinnowTable) other).source)
+        && schema.equals(((WinnowTable) other).schema);
+  }
+
+  @Override
+  public int hashCode() {
+    return source.hashCode();
+  }
+}
