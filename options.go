@@ -7,6 +7,7 @@ import (
 	"github.com/winnow/winnow/filter"
 	"github.com/winnow/winnow/internal/fault"
 	"github.com/winnow/winnow/internal/schema"
+	"github.com/winnow/winnow/internal/source"
 	"github.com/winnow/winnow/storage"
 )
 
@@ -65,9 +66,9 @@ type Limits struct {
 
 func (l Limits) withDefaults() Limits {
 	return Limits{
-		FooterSize:  cmp.Or(l.FooterSize, 256<<20),
-		PageSize:    cmp.Or(l.PageSize, 512<<20),
-		SchemaDepth: cmp.Or(l.SchemaDepth, 100),
+		FooterSize:  cmp.Or(l.FooterSize, source.DefaultFooterSize),
+		PageSize:    cmp.Or(l.PageSize, source.DefaultPageSize),
+		SchemaDepth: cmp.Or(l.SchemaDepth, source.DefaultSchemaDepth),
 		FilterDepth: cmp.Or(l.FilterDepth, filter.DefaultMaxDepth),
 		ListLength:  cmp.Or(l.ListLength, filter.DefaultMaxListLength),
 	}

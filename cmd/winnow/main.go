@@ -116,7 +116,7 @@ func newRoot() *cobra.Command {
 	root.SetVersionTemplate("winnow {{.Version}}\n")
 	var engine engineFlags
 	engine.register(root)
-	root.AddCommand(newScan(&engine), newCount(&engine), newExplain(&engine))
+	root.AddCommand(newScan(&engine), newCount(&engine), newExplain(&engine), newWorker())
 	return root
 }
 

@@ -30,8 +30,9 @@ type request struct {
 	Parts   schema.Parts
 	// A row must pass all of both. RuntimeFilters come from a join, once the scan has been planned.
 	Filters, RuntimeFilters []condition
-	// Limit holds for each split.
+	// Limit, and the Order in which it takes rows, hold for each split.
 	Limit *int64
+	Order []orderTerm
 	split.Sizes
 }
 

@@ -5,11 +5,30 @@ import (
 	"context"
 	"encoding/binary"
 	"slices"
+	"strings"
 
 	"github.com/winnow/winnow/internal/memory"
+	"github.com/winnow/winnow/internal/rank"
 	"github.com/winnow/winnow/internal/scan"
 	"github.com/winnow/winnow/internal/split"
 )
+
+type orderTerm struct {
+	Column                 []string
+	Descending, NullsFirst bool
+}
+
+// name quotes each part of a path, so that it is not taken for a column with a dot in its name.
+func (t *orderTerm) name() string {
+	if len(t.Column) == 1 {
+		return t.Column[0]
+	}
+	quoted := make([]string, len(t.Column))
+	for i, part := range t.Column {
+		quoted[i] = `"` + strings.ReplaceAll(part, `"`, `""`) + `"`
+	}
+	return strings.Join(quoted, ".")
+}
 
 // read sends the rows of the request's splits, or with no columns their number.
 func (c *call) read(ctx context.Context) error {
@@ -21,9 +40,12 @@ func (c *call) read(ctx context.Context) error {
 	if c.Limit != nil {
 		q.Limit = *c.Limit
 	}
+	for _, term := range c.Order {
+		q.Order = append(q.Order, rank.Term{Name: term.name(), Descending: term.Descending, NullsFirst: term.NullsFirst})
+	}
 	whole := slices.Concat(c.splits...)
 	runs := whole.InOrder()
-	if q.Count && len(whole) > 0 {
+	if (q.Count || q.Order != nil) && len(whole) > 0 {
 		runs = []split.Split{whole}
 	}
 	for _, run := range runs {

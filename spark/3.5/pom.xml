@@ -12,15 +12,6 @@
     <maven.compiler.release>8</maven.compiler.release>
   </properties>
 
-  <dependencies>
-    <dependency>
-      <groupId>org.apache.spark</groupId>
-      <artifactId>spark-sql_2.12</artifactId>
-      <version>3.5.10</version>
-      <scope>provided</scope>
-    </dependency>
-  </dependencies>
-
   <build>
     <sourceDirectory>../src/main/java</sourceDirectory>
   </build>

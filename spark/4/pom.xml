@@ -10,16 +10,10 @@
 
   <properties>
     <maven.compiler.release>17</maven.compiler.release>
+    <spark.version>4.3.0</spark.version>
+    <scala.line>2.13</scala.line>
+    <scala.version>2.13.18</scala.version>
   </properties>
-
-  <dependencies>
-    <dependency>
-      <groupId>org.apache.spark</groupId>
-      <artifactId>spark-sql_2.13</artifactId>
-      <version>4.3.0</version>
-      <scope>provided</scope>
-    </dependency>
-  </dependencies>
 
   <build>
     <sourceDirectory>../src/main/java</sourceDirectory>
