@@ -12,6 +12,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/winnow/winnow/internal/fault"
+	"github.com/winnow/winnow/internal/index"
 	"github.com/winnow/winnow/internal/kernel"
 	"github.com/winnow/winnow/internal/metrics"
 	"github.com/winnow/winnow/internal/plan"
@@ -31,6 +32,10 @@ type Dataset struct {
 	opts     Options
 	disabled plan.Stages
 	schemas  *source.SchemaOptions
+
+	indexHome  *index.Home
+	indexRules plan.IndexRules
+
 	// opening counts the work of Open, until the first scan takes it over.
 	opening metrics.Counters
 }
@@ -70,6 +75,12 @@ func (e *Engine) open(ctx context.Context, opts Options, connect func(files.Opti
 	}
 	opts.Limits = opts.Limits.withDefaults()
 	d := &Dataset{engine: e, opts: opts, disabled: disabled}
+	if d.indexRules, err = opts.indexRules(); err != nil {
+		return nil, err
+	}
+	if d.indexHome, err = index.NewHome(ctx, opts.IndexDir, opts.Storage); err != nil {
+		return nil, err
+	}
 	d.schemas = source.NewSchemaOptions(schema.Options{
 		Int96Unit: opts.Int96Unit, ReadDictionary: slices.Clone(opts.ReadDictionary), MaxDepth: opts.Limits.SchemaDepth,
 	})
@@ -79,6 +90,7 @@ func (e *Engine) open(ctx context.Context, opts Options, connect func(files.Opti
 	check := func() error { return d.inspect(ctx, &d.opening, func(table.Snapshot) error { return nil }) }
 	err = check()
 	if folder, isPaimon := errors.AsType[*table.PaimonFolder](err); isPaimon {
+		d.indexHome.Table = folder.Path
 		d.table, err = paimon.New(folder.Store, folder.Path, paimon.Options{
 			Snapshot: opts.Snapshot, Tag: opts.Tag, Branch: opts.Branch, MaxStaleness: opts.MaxStaleness, Storage: maps.Clone(opts.Storage),
 		})

@@ -39,8 +39,9 @@ type Explanation struct {
 // FilterPlan says how a conjunct is decided.
 type FilterPlan struct {
 	Expr string `json:"expr"`
-	// Strategy is "metadata" when no row is tested, "scan" when rows are tested
-	// in every row group that pruning leaves, and otherwise "mixed".
+	// Strategy is "metadata" when no row is tested; "index" when sidecars answer it, or
+	// find its candidates, in every row group that pruning leaves; "scan" when rows
+	// are tested in every one; and otherwise "mixed".
 	Strategy string      `json:"strategy"`
 	Reason   string      `json:"reason"`
 	Stages   []StagePlan `json:"stages"`
@@ -89,6 +90,7 @@ var outcomeNames = map[plan.Outcome]string{
 	metrics.GroupsPrunedBloom:      "pruned_bloom_filter",
 	metrics.GroupsPrunedDictionary: "pruned_dictionary",
 	metrics.GroupsPrunedPageIndex:  "pruned_page_index",
+	metrics.GroupsPrunedIndex:      "pruned_index",
 	metrics.GroupsPrunedCache:      "pruned_cache",
 	metrics.GroupsPrunedLimit:      "pruned_limit",
 }
@@ -166,7 +168,8 @@ func (e *Explanation) String() string {
 	}{
 		{m.RowGroupsPrunedStatistics, "pruned by statistics"}, {m.RowGroupsPrunedCache, "pruned by the condition cache"},
 		{m.RowGroupsPrunedBloomFilter, "pruned by bloom filter"}, {m.RowGroupsPrunedDictionary, "pruned by dictionary"},
-		{m.RowGroupsPrunedPageIndex, "pruned by page index"}, {m.RowGroupsPrunedLimit, "not reached, for the limit"},
+		{m.RowGroupsPrunedPageIndex, "pruned by page index"}, {m.RowGroupsPrunedIndex, "pruned by index"},
+		{m.RowGroupsPrunedLimit, "not reached, for the limit"},
 		{m.RowGroupsAnsweredMetadata, "answered from metadata"}, {m.RowGroupsRead, "read"},
 	} {
 		if each.n > 0 || each.fate == "read" {

@@ -43,6 +43,15 @@ type Options struct {
 	Tag      string
 	// Branch names a branch of a Paimon table. The default is "main".
 	Branch string
+	// IndexDir is the folder of the sidecar indexes, local or in S3. By default
+	// they are in a hidden folder .winnow beside the data.
+	IndexDir string
+	// IndexPolicy says when a scan uses an index: "auto", the default, where it
+	// is likely to be quicker; "always"; "never"; or "scale", by the next two.
+	IndexPolicy string
+	// A range skips its index if it has more distinct values than ceil(scale ×
+	// the file's rows), and a pattern if its column has. Nil is [DefaultIndexScale].
+	SkipRangeIndexScale, SkipPredicateIndexScale *float64
 	// Storage holds the endpoint, credentials and other settings of an object store.
 	Storage storage.Options
 	Limits  Limits

@@ -125,7 +125,7 @@ func (d *Dataset) start(ctx context.Context, q Query, run scan.Query, traced boo
 		}
 		s.filter.Add(condition)
 	}
-	if traced {
+	if d.useIndexes(env); traced {
 		s.trace = plan.NewTrace(len(s.filter.Terms))
 		env.Trace = s.trace
 	}

@@ -116,7 +116,8 @@ func newRoot() *cobra.Command {
 	root.SetVersionTemplate("winnow {{.Version}}\n")
 	var engine engineFlags
 	engine.register(root)
-	root.AddCommand(newScan(&engine), newCount(&engine), newExplain(&engine), newWorker())
+	engine.registerIndexes(root)
+	root.AddCommand(newScan(&engine), newCount(&engine), newExplain(&engine), newIndex(&engine), newWorker())
 	return root
 }
 

@@ -36,6 +36,7 @@ type progressLine struct {
 	// footersAhead: the footers were read before the scan, so their count does not follow it.
 	footersAhead bool
 	fraction     float64
+	build        winnow.IndexProgress
 }
 
 // start draws the line on standard error from a second on, if that is a terminal.
@@ -121,12 +122,14 @@ func (p *progressLine) draw(now time.Time) bool {
 func (p *progressLine) text(elapsed time.Duration) string {
 	const cells = 20
 	m := p.metrics
-	if m.FilesPlanned == 0 {
+	if m.FilesPlanned == 0 && p.build.Files == 0 {
 		return fmt.Sprintf("finding files  %v", elapsed)
 	}
 	filled := int(p.fraction * cells)
 	state := fmt.Sprintf("[%s%s] %2d%%", strings.Repeat("#", filled), strings.Repeat("-", cells-filled), int(p.fraction*100))
-	if p.footersAhead {
+	if p.build.Files > 0 {
+		return fmt.Sprintf("%s  %v  %d of %d files indexed", state, elapsed, p.build.FilesDone, p.build.Files)
+	} else if p.footersAhead {
 		state = fmt.Sprintf("%d row groups", groupsDone(m))
 	}
 	return fmt.Sprintf("%s  %v  %.1f MB read  %d rows", state, elapsed, float64(m.BytesRead)/1e6, m.RowsReturned)

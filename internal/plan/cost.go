@@ -18,6 +18,8 @@ const (
 	// DecodeCost is that of decompressing and decoding a byte.
 	DecodeCost = 0.4
 	probeCost  = 30
+
+	usualPageRows = 20_000
 )
 
 // record counts how often a stage has pruned so far in this scan.
@@ -138,7 +140,6 @@ func (p *Planner) FetchesOutputsEarly(group *column.Group, g *Group) bool {
 	for _, step := range g.Steps {
 		expected *= step.Share
 	}
-	const usualPageRows = 20_000
 	return expected >= 4*math.Ceil(float64(candidates)/usualPageRows)
 }
 

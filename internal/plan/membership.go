@@ -71,10 +71,28 @@ func (e *evidence) whyNoDictionary(c *column.Chunk, test *predicate.Test) string
 		return "the column has no dictionary"
 	case c.Coding == parquet.PartlyCoded:
 		return fellBack
+	case !e.late && e.indexGoesFirst(c, test):
+		e.deferred = append(e.deferred, test)
+		return "the column's index was tried first"
 	case !e.dictionaryPays(c):
 		return "fetching the dictionary would cost more than it can save"
 	}
 	return ""
+}
+
+// deferredDictionaries serves the tests that indexes have left after all.
+func (e *evidence) deferredDictionaries() {
+	// Refuting what an index has left of a step says nothing of the rows that it is sure of.
+	for _, step := range e.plan.Steps {
+		if len(step.Sure) > 0 || step.verifies {
+			eachIndexable(step.Node, func(test *predicate.Test) {
+				e.deferred = slices.DeleteFunc(e.deferred, func(other *predicate.Test) bool { return other == test })
+			})
+		}
+	}
+	if e.late = true; len(e.deferred) > 0 {
+		e.dictionaries()
+	}
 }
 
 const fellBack = "the dictionary filled up, and later pages do not use it"
@@ -89,7 +107,7 @@ func (e *evidence) dictionaries() {
 	if remote {
 		var wanted []parquet.Extent
 		e.eachTest(func(c *column.Chunk, test *predicate.Test) {
-			if e.whyNoDictionary(c, test) == "" {
+			if (!e.late || slices.Contains(e.deferred, test)) && e.whyNoDictionary(c, test) == "" {
 				wanted = c.WantDictionary(wanted)
 			}
 		})
@@ -97,6 +115,9 @@ func (e *evidence) dictionaries() {
 	}
 	e.plan.Steps = slices.Clone(e.plan.Steps) // other groups share them, and each has its own Share
 	e.apply(e.plan, Dictionary, func(step *Step, test *predicate.Test) (predicate.Verdict, string) {
+		if e.late && !slices.Contains(e.deferred, test) {
+			return predicate.Unknown, ""
+		}
 		c, reason := e.chunk(test)
 		if c != nil {
 			reason = e.whyNoDictionary(c, test)

@@ -73,6 +73,7 @@ var prunedBy = [stageCount]Outcome{
 	Bloom:          metrics.GroupsPrunedBloom,
 	Dictionary:     metrics.GroupsPrunedDictionary,
 	PageIndex:      metrics.GroupsPrunedPageIndex,
+	Index:          metrics.GroupsPrunedIndex,
 	ConditionCache: metrics.GroupsPrunedCache,
 }
 
@@ -90,15 +91,21 @@ type Group struct {
 	Remembered bool
 	// Peers is how many groups of its block statistics have left, itself included.
 	Peers int
+
+	// indexed lists, for a Trace, the written conjuncts that indexes answered.
+	indexed []int
 }
 
 // Step is what metadata has left of a conjunct.
 type Step struct {
 	predicate.Conjunct
-	// Sure are rows that are proven to pass.
+	// Sure are rows that are proven to pass. Node may be right only for the others.
 	Sure selection.Selection
 	// Share guesses the part of the rows that pass. It is 0 when there is no evidence.
 	Share float64
+
+	// verifies: the rows are an index's candidates.
+	verifies bool
 }
 
 // Keep narrows a group that has survived to the rows that a table has not deleted.

@@ -20,8 +20,13 @@ type Planner struct {
 	Outputs []*parquet.Leaf
 	// Trace gathers reasons for explain; nil when no one asked.
 	Trace *Trace
+	// Indexes is nil when none are to be used.
+	Indexes *Indexes
+	// Limit, if above 0, is how many rows end the scan.
+	Limit int64
 
 	blooms record
+	reach  reach
 
 	identifyOnce sync.Once
 	identity     cache.ID
@@ -74,6 +79,11 @@ type evidence struct {
 	group *column.Group
 	plan  *Group
 	err   error
+
+	fileIndex *fileIndex
+	// deferred are the tests whose dictionaries wait for their indexes.
+	deferred []*predicate.Test
+	late     bool // it is their turn
 }
 
 // chunk returns the stored column that a test reads, or nil and the reason why not.
@@ -116,7 +126,11 @@ func (p *Planner) Narrow(group *column.Group, g *Group) error {
 		}
 	}
 	e := evidence{Planner: p, group: group, plan: g}
-	for _, stage := range [...]func(*evidence){(*evidence).confirmBounds, (*evidence).bloomFilters, (*evidence).dictionaries, (*evidence).pageIndexes} {
+	p.reach.entered.Add(1)
+	for _, stage := range [...]func(*evidence){
+		(*evidence).confirmBounds, (*evidence).bloomFilters, (*evidence).dictionaries, (*evidence).pageIndexes,
+		(*evidence).indexes, (*evidence).deferredDictionaries,
+	} {
 		if len(g.Steps) == 0 {
 			break
 		}
@@ -124,7 +138,8 @@ func (p *Planner) Narrow(group *column.Group, g *Group) error {
 			return e.err
 		}
 	}
-	return nil
+	e.placePages()
+	return e.err
 }
 
 // Settle gives a group that has survived its outcome.

@@ -22,8 +22,10 @@ type Trace struct {
 
 type termTrace struct {
 	stages [stageCount]stageTrace
-	// Of the row groups that survived, those in which it was tested row by row, and the rest.
-	scanned, settled int
+	// Of the row groups that survived, those in which it was tested row by row,
+	// those in which an index answered it or a part of it, and the rest.
+	scanned, indexed, settled int
+	choices                   indexTrace
 	// late counts the sets of files in which it was tested after a merge or a cast.
 	late int
 }
@@ -125,13 +127,17 @@ func (t *Trace) survived(g *Group) {
 	scanned := make([]bool, len(t.terms))
 	for _, step := range g.Steps {
 		for _, source := range step.Sources {
-			scanned[source] = true
+			scanned[source] = scanned[source] || !step.verifies
 		}
 	}
 	for i := range t.terms {
+		indexed := slices.Contains(g.indexed, i)
+		if indexed {
+			t.terms[i].indexed++
+		}
 		if scanned[i] {
 			t.terms[i].scanned++
-		} else {
+		} else if !indexed {
 			t.terms[i].settled++
 		}
 	}
@@ -162,14 +168,17 @@ type StageReport struct {
 }
 
 // Report describes a conjunct. Its strategy is that in the row groups which
-// survived pruning: "metadata", "scan" or "mixed".
+// survived pruning: "metadata", "index", "scan" or "mixed".
 func (t *Trace) Report(term int, disabled Stages) (strategy, reason string, stages []StageReport) {
 	tt := &t.terms[term]
 	var effects []string
-	for _, stage := range []Stage{Manifest, ManifestSidecar, Partition, Bucket, Statistics, ConditionCache, Bloom, Dictionary, PageIndex} {
+	for _, stage := range []Stage{Manifest, ManifestSidecar, Partition, Bucket, Statistics, ConditionCache, Bloom, Dictionary, PageIndex, Index} {
 		s := &tt.stages[stage]
 		report := StageReport{stage, s.pruned + s.unitCount, s.proven, s.effect(stage)}
-		onlyIfEffective := stage < Statistics || stage == ConditionCache
+		onlyIfEffective := stage < Statistics || stage == ConditionCache || stage == Index && (len(s.reasons) == 0 || tt.choices != nil)
+		if stage == Index && tt.choices != nil {
+			report.Summary = strings.TrimPrefix(report.Summary+"; "+tt.choices.String(), "; ")
+		}
 		if report.Summary != "" {
 			effects = append(effects, stage.String()+" "+report.Summary)
 		} else if onlyIfEffective {
@@ -188,10 +197,15 @@ func (t *Trace) Report(term int, disabled Stages) (strategy, reason string, stag
 		}
 		stages = append(stages, report)
 	}
+	byIndex := tt.indexed+tt.stages[Index].pruned > 0
 	switch {
 	case tt.late > 0:
 		late := "rows are tested after merging or casting, in " + plural(int64(tt.late), "section")
 		return "scan", strings.Join(append(effects, late), "; "), stages
+	case byIndex && tt.scanned+tt.settled == 0:
+		return "index", strings.Join(effects, "; "), stages
+	case byIndex && tt.scanned == 0:
+		return "mixed", strings.Join(effects, "; "), stages
 	case tt.scanned == 0 && effects == nil:
 		return "metadata", "no row needed testing", stages
 	case tt.scanned == 0:
@@ -199,7 +213,7 @@ func (t *Trace) Report(term int, disabled Stages) (strategy, reason string, stag
 	case effects == nil:
 		effects = []string{"no metadata settles it"}
 	}
-	if strategy = "scan"; tt.settled > 0 {
+	if strategy = "scan"; tt.settled > 0 || byIndex {
 		strategy = "mixed"
 	}
 	return strategy, strings.Join(effects, "; ") + "; rows are tested in " + plural(int64(tt.scanned), "row group"), stages

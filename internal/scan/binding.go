@@ -70,7 +70,7 @@ func (s *Scan) binding(path string, file *schema.Schema, layout *table.Layout) (
 	}
 
 	b := &binding{
-		planner: plan.Planner{Disabled: s.env.Disabled, Conjuncts: conjuncts, Trace: s.env.Trace},
+		planner: plan.Planner{Disabled: s.env.Disabled, Conjuncts: conjuncts, Trace: s.env.Trace, Indexes: s.env.Indexes, Limit: s.query.Limit},
 		meters:  make([]plan.Meter, len(conjuncts)+1),
 		outputs: make([]output, len(fields)),
 		uses:    make(map[*parquet.Leaf]leafUses, len(fields)),

@@ -48,6 +48,8 @@ type Env struct {
 	Threads        int
 	SkipUnreadable bool
 	Trace          *plan.Trace
+	// Indexes is nil when none are to be used.
+	Indexes *plan.Indexes
 	// OnWarning is called by one goroutine at a time.
 	OnWarning func(message string)
 

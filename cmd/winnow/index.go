@@ -1,0 +1,154 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"time"
+	"unicode"
+
+	"github.com/spf13/cobra"
+
+	"github.com/winnow/winnow"
+)
+
+// registerIndexes adds the flags that say where indexes are and when scans use them.
+func (f *engineFlags) registerIndexes(root *cobra.Command) {
+	flags, o := root.PersistentFlags(), &f.options
+	flags.StringVar(&o.IndexDir, "index-dir", "", "`folder` of the indexes, local or in S3 (default: .winnow beside the data)")
+	flags.StringVar(&o.IndexPolicy, "index-policy", "auto", "`when` to use an index: auto, always, never or scale")
+	o.SkipRangeIndexScale = flags.Float64("skip-range-index-scale", winnow.DefaultIndexScale,
+		"under the scale policy, skip the index for a range with more\ndistinct values than this `part` of the file's rows")
+	o.SkipPredicateIndexScale = flags.Float64("skip-predicate-index-scale", winnow.DefaultIndexScale,
+		"under the scale policy, skip the index for a pattern on a column with\nmore distinct values than this `part` of the file's rows")
+}
+
+func newIndex(engine *engineFlags) *cobra.Command {
+	command := &cobra.Command{
+		Use:   "index build|list|drop SOURCE...",
+		Short: "Build, list or drop sidecar indexes, which scans then find unasked",
+		Example: `  winnow index build events.parquet --columns user_id --text-columns url
+  winnow index build logs/      # bring the indexes up to date with the files
+  winnow index list logs/`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return fmt.Errorf("unknown command %q; choose build, list or drop", args[0])
+			}
+			return errors.New("say what to do: build, list or drop")
+		},
+		Run: func(*cobra.Command, []string) {}, // so that Args is asked
+	}
+	list := func(d *winnow.Dataset, ctx context.Context, _ winnow.IndexOptions) ([]winnow.FileIndex, error) {
+		return d.Indexes(ctx)
+	}
+	command.AddCommand(
+		newIndexCommand(engine, "build", "Index columns, or with none named bring the indexes up to date", (*winnow.Dataset).BuildIndexes),
+		newIndexCommand(engine, "list", "Show each file's indexes, and whether they are valid", list),
+		newIndexCommand(engine, "drop", "Delete the indexes on some columns, or with none named all", (*winnow.Dataset).DropIndexes),
+	)
+	return command
+}
+
+type indexAction func(*winnow.Dataset, context.Context, winnow.IndexOptions) ([]winnow.FileIndex, error)
+
+func newIndexCommand(engine *engineFlags, name, short string, act indexAction) *cobra.Command {
+	var columns, textColumns []string
+	var format string
+	command := &cobra.Command{Use: name + " SOURCE...", Short: short, Args: needSources}
+	command.RunE = func(_ *cobra.Command, sources []string) (err error) {
+		if format != "text" && format != "json" {
+			return usageError("unknown --format %q; choose text or json", format)
+		}
+		opts := winnow.IndexOptions{OnWarning: func(message string) { warn("warning: %s", message) }}
+		if opts.Columns, err = columnList("--columns", columns); err != nil {
+			return err
+		}
+		if opts.TextColumns, err = columnList("--text-columns", textColumns); err != nil {
+			return err
+		}
+		if name == "build" && !engine.noProgress && progress.start() != nil {
+			opts.OnProgress = progress.updateBuild
+		}
+		began := time.Now()
+		dataset, err := engine.open(command.Context(), sources)
+		if err != nil {
+			return err
+		}
+		files, err := act(dataset, command.Context(), opts)
+		switch progress.stop(); {
+		case err != nil:
+			return err
+		case format == "json":
+			out := json.NewEncoder(os.Stdout)
+			out.SetIndent("", "  ")
+			return out.Encode(files)
+		case name == "list":
+			return printIndexes(files)
+		}
+		warn("%s", summarizeIndexes(name, files, time.Since(began)))
+		return nil
+	}
+	flags := command.Flags()
+	if name != "list" {
+		flags.StringArrayVar(&columns, "columns", nil, "`columns` whose values are indexed, such as a,b.c")
+		flags.StringArrayVar(&textColumns, "text-columns", nil, "text `columns` whose trigrams are indexed, for LIKE '%…%'")
+	}
+	flags.StringVarP(&format, "format", "f", "text", "text, or json for the state of each file")
+	return command
+}
+
+func columnList(flag string, lists []string) (names []string, err error) {
+	for _, list := range lists {
+		if names = append(names, splitColumns(list)...); slices.Contains(names, "") {
+			return nil, usageError("%s %q lacks a name; write names with commas between them", flag, list)
+		}
+	}
+	return names, nil
+}
+
+func printIndexes(files []winnow.FileIndex) error {
+	out := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	_, _ = fmt.Fprintln(out, "file\tstate\tbytes\tcolumns")
+	for _, f := range files {
+		var columns []string
+		for _, c := range f.Columns {
+			columns = append(columns, fmt.Sprintf("%s (%d %s)", c.Column, c.Distinct, c.Kind))
+		}
+		_, _ = fmt.Fprintf(out, "%s\t%s\t%d\t%s\n", printable(f.File), f.State, f.Bytes, printable(cmp.Or(strings.Join(columns, ", "), "-")))
+	}
+	return out.Flush()
+}
+
+// printable escapes what could steer a terminal.
+func printable(text string) string {
+	if strings.ContainsFunc(text, unicode.IsControl) {
+		return strconv.Quote(text)
+	}
+	return text
+}
+
+func summarizeIndexes(command string, files []winnow.FileIndex, took time.Duration) string {
+	done, size := map[string]int{}, int64(0)
+	for _, f := range files {
+		done[f.Action]++
+		size += f.Bytes
+	}
+	if command == "drop" {
+		return fmt.Sprintf("dropped indexes of %d of %d files", done["dropped"], len(files))
+	}
+	return fmt.Sprintf("indexed %d of %d files in %v, and %d were up to date; the sidecars take %.1f MB",
+		done["built"], len(files), took.Round(time.Millisecond), done["kept"], float64(size)/1e6)
+}
+
+func (p *progressLine) updateBuild(state winnow.IndexProgress) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.build, p.fraction = state, min(state.Fraction, 0.99)
+}

@@ -1,0 +1,246 @@
+package build
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/winnow/winnow/internal/fault"
+	"github.com/winnow/winnow/internal/index"
+	"github.com/winnow/winnow/storage"
+)
+
+// Progress is how far a build has come.
+type Progress struct {
+	Files, FilesDone int
+	Fraction         float64
+}
+
+// usualMemory is what sorting takes when there is no limit. More would not make it faster.
+const usualMemory = 64 << 20
+
+// Build gives every file's sidecar the named columns, besides those that it has. With
+// none named, it takes those that any sidecar has. progress is called by one goroutine at a time.
+func (d *Dataset) Build(columns, textColumns []string, progress func(Progress)) ([]Status, error) {
+	wishes, err := d.resolveAll(columns, textColumns)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := d.List(); err != nil {
+		return nil, err
+	}
+	had := d.indexedBefore()
+	if len(wishes) == 0 {
+		if wishes = slices.SortedFunc(maps.Values(had), wish.compare); len(wishes) == 0 && len(d.entries) > 0 {
+			return nil, fault.New(fault.ErrInvalid, "there is no index to bring up to date; name columns with --columns or --text-columns")
+		}
+	}
+	// Half the limit is left for pages and for buffers of output.
+	width, memory := max(1, min(d.env.Threads, len(d.entries))), int64(usualMemory)
+	if limit := d.env.Budget.Limit(); limit > 0 {
+		width = int(min(int64(width), max(1, limit/(32<<20))))
+		memory = min(memory, limit/2/int64(width))
+	}
+	tally := d.newTally(progress)
+	err = d.each(width, func(o *opened) error {
+		all := slices.Clone(wishes)
+		for _, s := range o.Sections {
+			if w, ok := had[nameKey{s.Name, s.Kind}]; ok && o.State == Stale {
+				all = append(all, w)
+			}
+		}
+		parts, err := d.parts(o, all)
+		if err == nil {
+			err = o.build(parts, int(memory), tally.of(o.entry))
+		}
+		if err == nil {
+			tally.done(o.entry)
+		}
+		return err
+	})
+	if err == nil {
+		err = d.sweep(false)
+	}
+	return d.statuses(), err
+}
+
+type nameKey struct {
+	name string
+	kind index.Kind
+}
+
+// indexedBefore returns the columns that sidecars name and the table still has.
+func (d *Dataset) indexedBefore() map[nameKey]wish {
+	had, tried := map[nameKey]wish{}, map[nameKey]bool{}
+	for _, e := range d.entries {
+		for _, s := range e.Sections {
+			if key := (nameKey{s.Name, s.Kind}); !tried[key] {
+				tried[key] = true
+				if w, err := d.resolve(s.Name, s.Kind); err == nil {
+					had[key] = w
+				}
+			}
+		}
+	}
+	return had
+}
+
+// build rewrites the sidecar, unless it has every part and all its bytes are sound.
+func (o *opened) build(parts []part, memory int, progress func(float64)) error {
+	var kept []*index.Section
+	whole := o.sidecar != nil
+	if o.sidecar != nil {
+		for _, s := range o.sidecar.Sections {
+			switch err := o.sidecar.CopySection(io.Discard, s); {
+			case err == nil:
+				kept = append(kept, s)
+			case !errors.Is(err, index.ErrDamaged):
+				return fault.InFile(err, o.Sidecar)
+			case s.Kind != index.Pages && s.Leaf < len(o.schema.Parquet.Leaves):
+				parts = append(slices.DeleteFunc(parts, func(p part) bool { return p.is(s) }), part{s.Kind, o.schema.Parquet.Leaves[s.Leaf], s.Name})
+				fallthrough
+			default:
+				whole = false
+			}
+		}
+	}
+	parts = slices.DeleteFunc(parts, func(p part) bool { return !index.Indexable(p.leaf, p.kind) || slices.ContainsFunc(kept, p.is) })
+	switch {
+	case len(parts) == 0 && whole:
+		o.Action = Kept
+		return nil
+	case len(parts)+len(kept) == 0: // it has none of the columns
+		return o.delete()
+	}
+	o.Action = Built
+	return o.write(kept, parts, memory, progress)
+}
+
+func (p part) is(s *index.Section) bool { return s.Kind == p.kind && s.Leaf == p.leaf.Index }
+
+func (o *opened) write(kept []*index.Section, parts []part, memory int, progress func(float64)) error {
+	binding := index.BindingOf(o.file)
+	switch {
+	case binding.Rows > index.MostRows:
+		return fault.InFile(fault.Unsupported("indexing a file of more than %d rows", int64(index.MostRows)), o.Status.File)
+	case binding.Stamp == "":
+		return fault.InFile(errors.New("it has no ETag or settled time of modification to bind an index to; if it was just written, try again"), o.Status.File)
+	}
+	err := o.folder.Store.(storage.Writer).Put(o.file.Ctx, o.path, func(out io.Writer) error {
+		b := &builder{file: o.file, out: index.NewWriter(out, binding), rows: binding.Rows, memory: memory, progress: func(float64) {}}
+		for _, s := range kept {
+			if err := b.out.Copy(o.sidecar, s); err != nil {
+				return err
+			}
+		}
+		if !slices.ContainsFunc(kept, func(s *index.Section) bool { return s.Kind == index.Pages }) {
+			if err := b.writePages(o.schema.Parquet.Leaves); err != nil {
+				return err
+			}
+		}
+		for i, p := range parts {
+			b.progress = func(fraction float64) { progress((float64(i) + fraction) / float64(len(parts))) }
+			if err := b.writeTree(p); err != nil {
+				return err
+			}
+		}
+		return b.out.Close()
+	})
+	if err != nil {
+		o.Action = ""
+		return fault.InFile(err, o.Sidecar)
+	}
+	if o.sidecar != nil {
+		o.sidecar.Close()
+		o.sidecar = nil
+	}
+	return o.look()
+}
+
+func (o *opened) delete() error {
+	if o.State == Missing {
+		return nil
+	}
+	if err := o.folder.Store.(storage.Writer).Delete(o.file.Ctx, o.path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return fault.InFile(err, o.Sidecar)
+	}
+	o.State, o.Reason, o.Action, o.Size, o.Sections = Missing, "", Dropped, 0, nil
+	return nil
+}
+
+// Drop takes the named columns out of every sidecar, or with none named deletes
+// the sidecars. whole says that the dataset owns its folders of them.
+func (d *Dataset) Drop(columns, textColumns []string, whole bool) ([]Status, error) {
+	wishes, err := d.resolveAll(columns, textColumns)
+	if err != nil {
+		return nil, err
+	}
+	for _, w := range wishes[:len(columns)] { // a column goes with every index on it
+		wishes = append(wishes, wish{index.Trigrams, w.path})
+	}
+	err = d.each(d.env.Threads, func(o *opened) error {
+		if len(wishes) == 0 || o.sidecar == nil {
+			return o.delete()
+		}
+		parts, err := d.parts(o, wishes)
+		if err != nil {
+			return err
+		}
+		unwanted := func(s *index.Section) bool {
+			return slices.ContainsFunc(parts, func(p part) bool { return p.is(s) })
+		}
+		switch left := len(slices.DeleteFunc(slices.Clone(o.Sections), unwanted)); left {
+		case 0:
+			return o.delete()
+		case len(o.Sections):
+			o.Action = Kept
+			return nil
+		}
+		o.Action = Dropped
+		return o.write(slices.DeleteFunc(slices.Clone(o.sidecar.Sections), unwanted), nil, 0, nil)
+	})
+	if err == nil {
+		err = d.sweep(whole && len(wishes) == 0)
+	}
+	return d.statuses(), err
+}
+
+// tally adds up the progress of the files, by their rows.
+type tally struct {
+	mu     sync.Mutex
+	report func(Progress)
+	Progress
+	rows      float64
+	fractions map[*entry]float64
+}
+
+func (d *Dataset) newTally(report func(Progress)) *tally {
+	t := &tally{report: report, fractions: map[*entry]float64{}}
+	for _, e := range d.entries {
+		if !e.passOver {
+			t.Files, t.rows = t.Files+1, t.rows+float64(e.Rows+1)
+		}
+	}
+	return t
+}
+
+func (t *tally) of(e *entry) func(float64) {
+	return func(fraction float64) { t.advance(e, fraction, 0) }
+}
+
+func (t *tally) done(e *entry) { t.advance(e, 1, 1) }
+
+func (t *tally) advance(e *entry, fraction float64, files int) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.Fraction = min(1, t.Fraction+(fraction-t.fractions[e])*float64(e.Rows+1)/t.rows)
+	if t.fractions[e], t.FilesDone = fraction, t.FilesDone+files; t.FilesDone == t.Files {
+		t.Fraction = 1
+	}
+	if t.report != nil {
+		t.report(t.Progress)
+	}
+}

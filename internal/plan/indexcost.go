@@ -1,0 +1,201 @@
+package plan
+
+import (
+	"math"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/winnow/winnow/internal/codec"
+	"github.com/winnow/winnow/internal/column"
+	"github.com/winnow/winnow/internal/metrics"
+	"github.com/winnow/winnow/internal/parquet"
+	"github.com/winnow/winnow/internal/predicate"
+)
+
+// These price a scan against an index, in nanoseconds. bench/indexes.py shows how well.
+const (
+	chunkCost     = 5e3  // to start on a column chunk
+	selectionCost = 0.05 // for each row, to turn bitmaps into a selection
+	numberCost    = 0.3  // to test a row's number or dictionary code
+	textCost      = 6
+	pickCost      = 2 // to pick a row out from among those not in play
+	// remoteStreams is how many times one connection's bandwidth a scan is taken to get.
+	remoteStreams = 4
+)
+
+// reach counts the row groups that statistics left, and of those the ones in
+// which each conjunct came as far as a choice.
+type reach struct {
+	entered atomic.Int64
+	making  sync.Once
+	reached []atomic.Int64
+}
+
+// groupsAhead guesses in how many of the file's row groups, from this one on, a
+// step will be tested. It starts low, since a wrong "no" is mended in the next group.
+func (e *evidence) groupsAhead(reached int64) float64 {
+	all := len(e.group.File.Footer.GroupRows)
+	peers := float64(max(1, e.plan.Peers))
+	if peers > parquet.BlockGroups/2 {
+		peers *= float64(max(all-e.plan.Index, parquet.BlockGroups)) / parquet.BlockGroups
+	}
+	peers = min(peers, float64(all-e.plan.Index))
+	return 1 + (peers-1)*min(1, float64(reached)/float64(e.reach.entered.Load()+2))
+}
+
+// lookingPays reports whether so much is at stake that a remote sidecar, if
+// there is one, would be worth the round trips to find and search it.
+func (e *evidence) lookingPays() bool {
+	var stored int64
+	for _, step := range e.plan.Steps {
+		eachIndexable(step.Node, func(test *predicate.Test) {
+			if c, _ := e.chunk(test); c != nil {
+				stored += c.Pages.Length
+			}
+		})
+	}
+	const roundTrips, leastInFile = 4, 512 << 10
+	file := e.group.File
+	inFile := float64(stored) * e.cover() / float64(e.group.Rows) * e.groupsAhead(e.reach.entered.Load()-e.prunedSoFar())
+	if !file.Remote() { // only its sidecar is
+		return inFile > 64<<20
+	}
+	return inFile > leastInFile && inFile*float64(max(1, file.Metrics.Get(metrics.FilesPlanned))) > roundTrips*float64(file.Price().RoundTrip())
+}
+
+func (e *evidence) prunedSoFar() int64 {
+	get := e.group.File.Metrics.Get
+	return min(e.reach.entered.Load(), get(metrics.GroupsPrunedBloom)+get(metrics.GroupsPrunedDictionary)+get(metrics.GroupsPrunedPageIndex))
+}
+
+// cover guesses how many rows lie in the pages that hold those in play.
+func (e *evidence) cover() float64 {
+	rows, end := int64(0), int64(-usualPageRows)
+	for _, span := range e.plan.Rows {
+		rows, end = rows+span.To-span.From+min(usualPageRows, span.From-end), span.To
+	}
+	return float64(min(rows, e.group.Rows))
+}
+
+// model prices one test of a step in one row group.
+type model struct {
+	*evidence
+	step   *Step
+	test   *predicate.Test
+	others []Step
+	// rows are in play, and covered in their pages.
+	rows, covered float64
+	othersShare   float64
+	groups        float64
+}
+
+func (e *evidence) model(step *Step, test *predicate.Test, others []Step) *model {
+	r := &e.reach
+	r.making.Do(func() { r.reached = make([]atomic.Int64, len(e.Conjuncts)) })
+	m := &model{evidence: e, step: step, test: test, others: others, rows: float64(e.plan.Rows.Count()), covered: e.cover(), othersShare: 1}
+	m.groups = e.groupsAhead(r.reached[step.ID].Add(1))
+	for i := range others {
+		m.othersShare *= others[i].guess()
+	}
+	return m
+}
+
+// needed returns how many row groups like this one a limit takes, given the test's share.
+func (m *model) needed(share float64) float64 {
+	if m.Limit <= 0 {
+		return math.Inf(1)
+	}
+	return float64(m.Limit) / (m.rows*share*m.othersShare + 1e-9)
+}
+
+// shared returns this group's part of work that is done once, while other threads wait.
+func (m *model) shared(nanos, share float64) float64 {
+	groups := min(m.groups, max(1, m.needed(share)))
+	if file := m.group.File; file.Remote() { // files wait side by side
+		return nanos / groups / float64(min(max(1, file.Metrics.Get(metrics.FilesPlanned)), 16))
+	}
+	return nanos * min(float64(m.Indexes.Threads), groups) / groups
+}
+
+// byScan returns the cost of the test and the other steps, with the test first or last.
+func (m *model) byScan(share float64) float64 {
+	rows := m.rows
+	cost := min(m.scanTest(rows)+m.scanOthers(rows*m.narrowing(share)), m.scanOthers(rows)+m.scanTest(rows*m.othersShare))
+	const firstWindow = 1 << 14
+	return cost * min(1, max(m.needed(share), firstWindow/rows))
+}
+
+// narrowing returns the part of the rows that the test leaves to other steps.
+func (m *model) narrowing(share float64) float64 {
+	if m.step.Node.Test != m.test {
+		return 1
+	}
+	return share
+}
+
+// afterIndex returns the cost of what is left to do once an index has answered.
+// That includes the pages of the matches, if the column is also output.
+func (m *model) afterIndex(share float64, exact bool) float64 {
+	left := m.rows * m.narrowing(share)
+	cost := m.scanOthers(left)
+	if leaf := m.test.Field.Leaf; !exact {
+		cost += m.scanTest(left)
+	} else if slices.Contains(m.Outputs, leaf) {
+		cost += m.scanLeaf(leaf, left*m.othersShare, 0)
+	}
+	return cost * min(1, m.needed(share))
+}
+
+func (m *model) scanTest(rows float64) float64 { return m.scanLeaf(m.test.Field.Leaf, rows, 1) }
+
+func (m *model) scanOthers(rows float64) (cost float64) {
+	for i := range m.others {
+		m.others[i].Node.Leaves(func(leaf *parquet.Leaf) { cost += m.scanLeaf(leaf, rows, 1) })
+	}
+	return cost
+}
+
+// scanLeaf returns the cost of reaching some of the rows in play, scattered, and testing each so many times.
+func (m *model) scanLeaf(leaf *parquet.Leaf, rows, tests float64) float64 {
+	if leaf.Virtual() {
+		return 0
+	}
+	c, err := m.group.Chunk(leaf)
+	if err != nil {
+		return 0
+	}
+	all := float64(m.group.Rows)
+	pages := max(1, m.covered/usualPageRows)
+	touched := m.covered / all * -math.Expm1(-rows/pages)
+	dictionary := float64(c.DictionarySize) / float64(max(c.Pages.Length, 1))
+	reached := min(rows, 1)
+	each := numberCost
+	if leaf.Width == 0 && (c.Coding < parquet.PerhapsCoded || dictionary > 0.5) {
+		each = textCost
+	}
+	testing := tests * min(rows*(each+pickCost), m.covered*each)
+	return reached*chunkCost + m.wholeChunk(c)*(reached*dictionary+touched*(1-dictionary)) + testing
+}
+
+// wholeChunk returns the cost of reading and decompressing a chunk.
+func (m *model) wholeChunk(c *column.Chunk) float64 {
+	cost := m.group.File.Price().Byte * float64(c.Pages.Length)
+	if m.group.File.Remote() {
+		cost /= remoteStreams
+	}
+	if c.Coding == parquet.NotCoded && c.UncompressedSize < int64(c.Leaf.Width)*c.Values { // as deltas are
+		cost += numberCost * float64(c.Values)
+	}
+	if c.Pages.Length > c.UncompressedSize*19/20 {
+		return cost
+	}
+	perByte := DecodeCost
+	switch c.Codec {
+	case codec.Zstd:
+		perByte *= 3
+	case codec.Gzip, codec.Brotli:
+		perByte *= 10
+	}
+	return cost + perByte*float64(c.UncompressedSize)
+}
