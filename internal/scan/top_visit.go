@@ -26,7 +26,10 @@ type visitTask struct {
 	// stretches are those not yet read, best first.
 	stretches []stretch
 	roundRows int64
-	counted   bool
+	// searched counts the rows of all rounds.
+	searched int64
+	// settled: the plan was final, so the group was not passed over.
+	settled bool
 	// reading counts the tasks of the round. The last to end goes on with the visit.
 	reading atomic.Int32
 }
@@ -40,7 +43,12 @@ type stretch struct {
 func (t *visitTask) estimate() (float64, int64) { return groupCost + float64(t.rows), 0 }
 
 func (t *visitTask) discard() {
-	if !t.counted {
+	if t.searched > 0 {
+		t.plan.Rows, t.settled = selection.All(t.searched), true // only their number is reported
+	}
+	if t.settled {
+		t.count()
+	} else {
 		t.passOver()
 	}
 	if t.group != nil {
@@ -82,8 +90,7 @@ func (t *visitTask) open() (err error) {
 	if err = t.opened.binding.planner.Narrow(t.group, &t.plan); err != nil {
 		return err
 	}
-	if len(t.plan.Rows) == 0 || s.query.PlanOnly {
-		t.count(&t.plan)
+	if t.settled = len(t.plan.Rows) == 0 || s.query.PlanOnly; t.settled {
 		return nil
 	}
 	t.roundRows = t.search.limit
@@ -93,11 +100,8 @@ func (t *visitTask) open() (err error) {
 	return err
 }
 
-func (t *visitTask) count(g *plan.Group) {
-	if t.counted {
-		return
-	}
-	t.counted = true
+func (t *visitTask) count() {
+	g := &t.plan
 	t.opened.binding.planner.Settle(g)
 	if len(g.Rows) > 0 { // even if the order's columns are in no page, the winners' are
 		g.Outcome = metrics.GroupsRead
@@ -176,7 +180,7 @@ func (t *visitTask) read(rows selection.Selection) ([]task, error) {
 	if threshold != nil && threshold.Op == predicate.False {
 		return nil, nil
 	}
-	t.count(&g)
+	t.searched += rows.Count()
 	if threshold != nil {
 		step := plan.Step{Conjunct: predicate.Conjunct{ID: len(b.planner.Conjuncts), Node: threshold}}
 		g.Steps, whole = append(slices.Clip(g.Steps), step), false

@@ -8,10 +8,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
-	"github.com/winnow/winnow/internal/column"
 	"github.com/winnow/winnow/internal/fault"
 	"github.com/winnow/winnow/internal/memory"
-	"github.com/winnow/winnow/internal/plan"
 	"github.com/winnow/winnow/internal/rank"
 	"github.com/winnow/winnow/internal/rowfilter/gather"
 )
@@ -129,47 +127,4 @@ func (w *winners) close() {
 		w.pieces[i].release()
 	}
 	w.pieces, w.order = nil, nil
-}
-
-// fetchFileTask divides a file's winning rows, which ascend, among its row groups.
-type fetchFileTask struct {
-	scan *Scan
-	from *searchedFile
-	rows []int64
-}
-
-func (t *fetchFileTask) estimate() (float64, int64) { return wakeCost, 0 }
-func (t *fetchFileTask) discard()                   {}
-
-func (t *fetchFileTask) step() (r result, next []task, err error) {
-	file, err := t.from.reopen(t.scan)
-	if err != nil {
-		return r, nil, err
-	}
-	var first int64
-	for index, rows := range file.file.Footer.GroupRows {
-		g := plan.Group{Index: index, FirstRow: first}
-		for first += rows; len(t.rows) > 0 && t.rows[0] < first; t.rows = t.rows[1:] {
-			g.Rows = g.Rows.Append(t.rows[0]-g.FirstRow, t.rows[0]-g.FirstRow+1)
-		}
-		if len(g.Rows) > 0 {
-			next = append(next, &fetchGroupTask{groupTask{from: file, plan: g}})
-			file.file.Retain()
-		}
-	}
-	t.scan.noteFailure(file.file.Release())
-	return r, next, nil
-}
-
-// fetchGroupTask reads given rows of a row group that the search has already counted.
-type fetchGroupTask struct{ groupTask }
-
-func (t *fetchGroupTask) discard() { t.from.scan.noteFailure(t.from.file.Release()) }
-
-func (t *fetchGroupTask) step() (r result, next []task, err error) {
-	work := &groupWork{groupTask: &t.groupTask, group: column.NewGroup(t.from.file, t.plan.Index), begun: true}
-	t.discard()
-	next, err = work.split()
-	t.from.scan.noteFailure(work.group.Release())
-	return r, next, err
 }

@@ -118,14 +118,16 @@ def test_types_that_drift(write, make, types, schema):
             columns["v"] = pa.array([None if n % 13 == 0 else make(n) for n in numbers], kind)
         path = write(columns, f"{part}.parquet", row_group_size=20, max_rows_per_page=5, write_page_index=True)
     dataset = winnow.open(path.parent, schema=schema)
-    try:
-        dataset.read()
-    except winnow.SchemaError:
-        assert schema is None  # the first and last files are too narrow for the others
-        return
     for descending in (False, True):
         check(dataset, [("v", descending)], limits=(1, 7, 50, 10**18))
         check(dataset, [("v", descending), ("id", True)])
+
+
+def test_a_winner_too_fine_for_the_table_is_an_error(write):
+    for name, kind, value in [("a", "ms", 1), ("b", "us", 1500), ("c", "ms", 0)]:
+        path = write({"ts": pa.array([value], pa.timestamp(kind))}, f"{name}.parquet")
+    with pytest.raises(winnow.SchemaError, match="too fine"):
+        winnow.open(path.parent).read(order_by="ts desc", limit=1)
 
 
 def test_partitions_and_hidden_columns(write, tmp_path):
