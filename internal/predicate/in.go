@@ -150,12 +150,8 @@ func (p *placed) intern() {
 	if p.texts == nil {
 		return
 	}
-	p.table, p.keys = new(textTable), make([]int64, len(p.texts))
-	for i, text := range p.texts {
-		if p.flaws == nil || p.flaws[i] == sound {
-			p.keys[i] = p.table.add(text)
-		}
-	}
+	p.keys = make([]int64, len(p.texts))
+	p.table = newTextTable(p.texts, p.keys)
 }
 
 // set returns the values of the sound members, and how many they are.
@@ -165,7 +161,7 @@ func (p *placed) set(leaf *parquet.Leaf) (values valueSet, distinct int) {
 		return newKeySet(leaf, keyPoints(keys)), len(keys)
 	}
 	texts := soundOnes(p.texts, p.flaws)
-	if p.table != nil {
+	if p.table != nil && p.flaws == nil {
 		texts = p.table.texts
 	}
 	texts = sortedTexts(texts)

@@ -1,7 +1,7 @@
 package predicate
 
 import (
-	"math/bits"
+	"math"
 
 	"github.com/winnow/winnow/internal/encoding"
 	"github.com/winnow/winnow/internal/kernel"
@@ -10,15 +10,19 @@ import (
 )
 
 // keyMatcher is the quickest way to test values against a keySet: a pass of a
-// comparison kernel for each of a few spans, a sieve and a hash table for a
+// comparison kernel for each of a few spans, a bitmap or a hash table for a
 // list, or else a binary search for each value.
 type keyMatcher struct {
 	invert bool // spans or members are the complement
 	native bool // kernels run on the stored values, with no keys made
 	spans  []span
 
-	sieve   []uint32
-	members hashSet
+	members wordMatcher
+}
+
+// wordMatcher overwrites dst with a bit for each word of data: whether it is a member.
+type wordMatcher interface {
+	match(k kernel.Set, dst selection.Bitmap, data []byte, width int)
 }
 
 const fewSpans = 4
@@ -46,29 +50,39 @@ func (s *keySet) compile() {
 			return
 		}
 	}
-	m.sieve = newSieve(size)
-	m.members = newHashSet(int(size))
+	words := make([]uint64, 0, size)
 	for i := range len(s.cuts) + 1 {
 		if s.holdsStretch(i) == m.invert {
 			continue
 		}
 		each := s.span(i)
 		for j := range each.last - each.first + 1 {
-			word := s.word(each.first + j)
-			m.members.add(word)
-			if m.native && s.leaf.Width == 4 {
-				kernel.SieveAdd32(m.sieve, uint32(word))
-			} else {
-				kernel.SieveAdd64(m.sieve, word)
-			}
+			words = append(words, s.word(each.first+j))
 		}
 	}
+	m.members = s.newMembers(words)
 }
 
-// newSieve makes room for so many keys. A sparser sieve lets less through, for as long as it fits the CPU's cache.
-func newSieve(keys uint64) []uint32 {
-	size := min(128*keys, max(1<<18, 16*keys))
-	return make([]uint32, 1<<bits.Len64(size/32))
+// newMembers takes the words of some keys, in the keys' order.
+func (s *keySet) newMembers(words []uint64) wordMatcher {
+	// The words wrap round at their width, which leaves the distances between them as they are.
+	mask := uint64(math.MaxUint64)
+	if s.matcher.native && s.leaf.Width == 4 {
+		mask = math.MaxUint32
+	}
+	// A bitmap serves where it is not much larger than a sieve would be.
+	const widestDense = 1 << 30
+	low := words[0]
+	reach := (words[len(words)-1] - low) & mask
+	if reach > min(widestDense, max(1<<18, 128*uint64(len(words)))) {
+		return newWordSet(words)
+	}
+	dense := &denseSet{low, make([]uint32, reach/32+1)}
+	for _, word := range words {
+		offset := (word - low) & mask
+		dense.bits[offset/32] |= 1 << (offset % 32)
+	}
+	return dense
 }
 
 // word returns what the kernels see of the integer with this key.
@@ -109,12 +123,8 @@ func (s *keySet) matchWords(k kernel.Set, dst selection.Bitmap, data []byte, wid
 			s.matchSpan(k, more[:len(dst)], data, width, each)
 			dst.Or(more[:])
 		}
-	case m.sieve != nil && width == 4:
-		k.Sieve32(dst, kernel.As[uint32](data), m.sieve)
-		confirm(dst, kernel.As[uint32](data), &m.members)
-	case m.sieve != nil:
-		k.Sieve64(dst, kernel.As[uint64](data), m.sieve)
-		confirm(dst, kernel.As[uint64](data), &m.members)
+	case m.members != nil:
+		m.members.match(k, dst, data, width)
 	default:
 		clear(dst)
 		for i, key := range kernel.As[int64](data) {
@@ -153,51 +163,4 @@ func keysOf(dst []int64, leaf *parquet.Leaf, v *encoding.Values) []int64 {
 		}
 	}
 	return dst
-}
-
-// confirm clears the bits of the words that passed the sieve and are not members.
-func confirm[T uint32 | uint64](passed selection.Bitmap, words []T, members *hashSet) {
-	for i, w := range passed {
-		for ; w != 0; w &= w - 1 {
-			if !members.has(uint64(words[i<<6+bits.TrailingZeros64(w)])) {
-				passed[i] &^= w & -w
-			}
-		}
-	}
-}
-
-// hashSet is an open-addressed set, several times quicker to fill with a
-// million keys than a map. An empty slot is 0.
-type hashSet struct {
-	slots   []uint64
-	shift   int
-	hasZero bool
-}
-
-func newHashSet(n int) hashSet {
-	size := bits.Len(uint(n + n/2))
-	return hashSet{slots: make([]uint64, 1<<size), shift: 64 - size}
-}
-
-// find returns the slot that holds word, or the empty one where it would go.
-func (h *hashSet) find(word uint64) *uint64 {
-	const golden = 0x9e3779b97f4a7c15
-	mixed := word * golden
-	for i := int((mixed ^ mixed>>32) * golden >> h.shift); ; i = (i + 1) & (len(h.slots) - 1) {
-		if h.slots[i] == word || h.slots[i] == 0 {
-			return &h.slots[i]
-		}
-	}
-}
-
-func (h *hashSet) add(word uint64) {
-	*h.find(word) = word
-	h.hasZero = h.hasZero || word == 0
-}
-
-func (h *hashSet) has(word uint64) bool {
-	if word == 0 {
-		return h.hasZero
-	}
-	return *h.find(word) == word
 }

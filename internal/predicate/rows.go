@@ -9,6 +9,8 @@ import (
 // Side is one column's part in some rows.
 type Side struct {
 	Values encoding.Values
+	// Dictionary, which only Tuples takes, makes Values 32-bit codes of its texts.
+	Dictionary *encoding.Values
 	// Valid is nil when no row is null. A repeated column has levels instead.
 	Valid      selection.Bitmap
 	Reps, Defs []uint8

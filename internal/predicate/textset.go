@@ -3,7 +3,6 @@ package predicate
 import (
 	"strings"
 	"sync"
-	"unsafe"
 
 	"github.com/winnow/winnow/internal/encoding"
 	"github.com/winnow/winnow/internal/kernel"
@@ -17,8 +16,8 @@ type textSet struct {
 	leaf *parquet.Leaf
 
 	compileOnce sync.Once
-	single      bool                // it is one point, or all but one
-	members     map[string]struct{} // its points, when they are many
+	single      bool       // it is one point, or all but one
+	members     *textTable // its points, when they are several
 }
 
 func newTextSet(leaf *parquet.Leaf, r ranges[string]) valueSet {
@@ -97,38 +96,32 @@ func (s *textSet) compile() {
 	if !s.isPoints() {
 		return
 	}
-	if s.single = len(s.cuts) <= 2; len(s.cuts) <= 2*fewSpans {
+	if s.single = len(s.cuts) <= 2; s.single {
 		return
 	}
-	s.members = make(map[string]struct{}, len(s.cuts)/2)
-	for i := len(s.cuts) - 1; i >= 0; i -= 2 {
+	points := make([]string, 0, len(s.cuts)/2+1)
+	for i := 1 - len(s.cuts)%2; i < len(s.cuts); i += 2 {
 		key, _ := s.point(i)
-		s.members[key] = struct{}{}
+		points = append(points, key)
 	}
+	s.members = newTextTable(points, nil)
 }
 
-func (s *textSet) match(_ kernel.Set, dst selection.Bitmap, v *encoding.Values) {
+func (s *textSet) match(k kernel.Set, dst selection.Bitmap, v *encoding.Values) {
 	s.compileOnce.Do(s.compile)
 	clear(dst)
-	only, _ := s.point(len(s.cuts) - 1)
 	listed := s.listed()
+	if s.members != nil {
+		if s.members.each(k, s.leaf, v, func(i, _ int) { dst.Set(i) }); !listed {
+			dst.Invert(v.Len)
+		}
+		return
+	}
+	only, _ := s.point(len(s.cuts) - 1)
 	var wide [parquet.WideKeySize]byte
 	for i := range v.Len {
-		value := v.At(i)
-		if s.leaf.Domain != parquet.Bytes {
-			value = s.leaf.AppendWideKey(wide[:0], value)
-		}
-		var passes bool
-		switch {
-		case s.single:
-			passes = (string(value) == only) == listed
-		case s.members != nil:
-			_, found := s.members[string(value)]
-			passes = found == listed
-		default:
-			passes = s.has(unsafe.String(unsafe.SliceData(value), len(value)))
-		}
-		if passes {
+		key := textKey(&wide, s.leaf, v.At(i))
+		if s.single && (key == only) == listed || !s.single && s.has(key) {
 			dst.Set(i)
 		}
 	}

@@ -1,39 +1,37 @@
 package predicate
 
 import (
-	"hash/maphash"
-	"math"
-	"math/bits"
+	"encoding/binary"
+	"slices"
 	"unsafe"
 
 	"github.com/winnow/winnow/internal/encoding"
+	"github.com/winnow/winnow/internal/kernel"
 	"github.com/winnow/winnow/internal/parquet"
 )
 
-// hashIndex finds things that are kept elsewhere, by open addressing. A slot has
-// the high half of a hash and a position plus one, so few probes look further.
-type hashIndex []uint64
-
-func newHashIndex(n int) hashIndex { return make(hashIndex, 1<<bits.Len(uint(n+n/2+1))) }
-
-// find returns the slot of the thing for which same holds, or the empty one where it would go.
-func (x hashIndex) find(hash uint64, same func(position int) bool) *uint64 {
-	for i := int(hash >> 32); ; i++ {
-		slot := &x[i&(len(x)-1)]
-		if *slot == 0 || (*slot^hash)>>32 == 0 && same(positionIn(*slot)) {
-			return slot
+// hashBytes takes sixteen bytes a step. On the short texts that keys are, it is
+// several times quicker than a call of package maphash.
+func hashBytes(b []byte) uint32 {
+	le, n := binary.LittleEndian, len(b)
+	hash := uint64(n) * 0xd6e8feb86659fd93
+	switch {
+	case n > 16:
+		for at := 0; at < n-16; at += 16 {
+			step := b[at : at+16]
+			hash = mix(le.Uint64(step), le.Uint64(step[8:])^hash)
 		}
+		step := b[n-16:][:16]
+		hash = mix(le.Uint64(step), le.Uint64(step[8:])^hash)
+	case n >= 8:
+		hash = mix(le.Uint64(b), le.Uint64(b[n-8:])^hash)
+	case n >= 4:
+		hash = mix(uint64(le.Uint32(b))<<32|uint64(le.Uint32(b[n-4:])), hash)
+	case n > 0:
+		hash = mix(uint64(b[0])<<16|uint64(b[n/2])<<8|uint64(b[n-1]), hash)
 	}
+	return folded(hash)
 }
-
-func slotOf(hash uint64, position int) uint64 { return hash&^math.MaxUint32 | uint64(position+1) }
-
-// positionIn gives -1 for an empty slot.
-func positionIn(slot uint64) int { return int(uint32(slot)) - 1 }
-
-var textSeed = maphash.MakeSeed()
-
-func hashText(text string) uint64 { return maphash.String(textSeed, text) }
 
 // textTable numbers distinct texts.
 type textTable struct {
@@ -41,38 +39,91 @@ type textTable struct {
 	index hashIndex
 }
 
-func (t *textTable) slot(hash uint64, text string) *uint64 {
-	return t.index.find(hash, func(i int) bool { return t.texts[i] == text })
-}
-
-// add returns the number of a text, new or not.
-func (t *textTable) add(text string) int64 {
-	if 2*len(t.texts) >= len(t.index) {
-		old := t.index
-		t.index = newHashIndex(max(4, len(old)))
-		for _, slot := range old {
-			if slot != 0 {
-				*t.index.find(slot, func(int) bool { return false }) = slot
+// newTextTable also fills numbers, unless nil, with that of each text.
+func newTextTable(texts []string, numbers []int64) *textTable {
+	t := new(textTable)
+	if numbers == nil { // they are distinct
+		t.index, t.texts = newHashIndex(len(texts)), make([]string, 0, len(texts))
+	}
+	hashes := make([]uint32, min(len(texts), hashBatch))
+	t.index.grow(0)
+	for batch := range slices.Chunk(texts, hashBatch) {
+		for i, text := range batch {
+			hashes[i] = hashBytes(unsafe.Slice(unsafe.StringData(text), len(text)))
+		}
+		t.index.grow(len(t.texts) + len(batch))
+		t.index.touch(hashes[:len(batch)])
+		for i, text := range batch {
+			slot := t.slot(hashes[i], text)
+			if *slot == 0 {
+				*slot, t.texts = slotOf(hashes[i], len(t.texts)), append(t.texts, text)
+			}
+			if numbers != nil {
+				numbers[0], numbers = int64(positionIn(*slot)), numbers[1:]
 			}
 		}
 	}
-	hash := hashText(text)
-	slot := t.slot(hash, text)
-	if *slot == 0 {
-		*slot, t.texts = slotOf(hash, len(t.texts)), append(t.texts, text)
+	t.index.seal(len(t.texts))
+	return t
+}
+
+func (t *textTable) slot(hash uint32, text string) *uint64 {
+	return t.index.find(hash, func(i int) bool { return t.texts[i] == text })
+}
+
+// touch is that of hashIndex, for some texts.
+//
+//go:noinline
+func (t *textTable) touch(positions []uint32) (sum byte) {
+	for _, position := range positions {
+		if text := t.texts[position]; text != "" {
+			sum += text[0] + text[len(text)-1]
+		}
 	}
-	return int64(positionIn(*slot))
+	return sum
+}
+
+// each calls found with the position and the number of each value that the table has.
+func (t *textTable) each(k kernel.Set, leaf *parquet.Leaf, v *encoding.Values, found func(i, number int)) {
+	var wide [parquet.WideKeySize]byte
+	m := spareMatches.Get().(*matches)
+	defer spareMatches.Put(m)
+	for at := 0; at < v.Len; at += hashBatch {
+		part := v.Slice(at, min(at+hashBatch, v.Len))
+		hashValues(m.hashes[:part.Len], leaf, &part)
+		t.index.look(k, m, part.Len)
+		t.touch(m.positions)
+		for i, row := range m.rows {
+			text, number := textKey(&wide, leaf, part.At(int(row))), int(m.positions[i])
+			if t.texts[number] != text {
+				number = positionIn(*t.slot(m.hashes[row], text))
+			}
+			if number >= 0 {
+				found(at+int(row), number)
+			}
+		}
+	}
+}
+
+func hashValues(dst []uint32, leaf *parquet.Leaf, v *encoding.Values) {
+	if leaf.Domain == parquet.Bytes {
+		for i := range dst {
+			dst[i] = hashBytes(v.At(i))
+		}
+		return
+	}
+	var wide [parquet.WideKeySize]byte
+	for i := range dst {
+		dst[i] = hashBytes(leaf.AppendWideKey(wide[:0], v.At(i)))
+	}
 }
 
 // numbers fills dst with the number of each value, or -1.
-func (t *textTable) numbers(dst []int64, leaf *parquet.Leaf, v *encoding.Values) {
-	var wide [parquet.WideKeySize]byte
+func (t *textTable) numbers(k kernel.Set, dst []int64, leaf *parquet.Leaf, v *encoding.Values) {
 	for i := range dst {
-		if dst[i] = -1; t.index != nil {
-			text := textKey(&wide, leaf, v.At(i))
-			dst[i] = int64(positionIn(*t.slot(hashText(text), text)))
-		}
+		dst[i] = -1
 	}
+	t.each(k, leaf, v, func(i, number int) { dst[i] = int64(number) })
 }
 
 // textKey returns the key of a value, as a view of it or of wide.

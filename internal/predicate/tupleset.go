@@ -6,7 +6,6 @@ import (
 
 	"github.com/winnow/winnow/internal/kernel"
 	"github.com/winnow/winnow/internal/schema"
-	"github.com/winnow/winnow/internal/selection"
 )
 
 // TupleSet matches several columns at once against a list of tuples. Every value
@@ -40,7 +39,6 @@ type tupleTable struct {
 	*tupleGroup
 	compared columnMask
 	index    hashIndex
-	sieve    []uint32
 }
 
 func (s *TupleSet) count() int { return len(s.columns[0].keys) }
@@ -93,16 +91,12 @@ func (g *tupleGroup) count() int { return len(g.keys) / g.width }
 
 func (g *tupleGroup) tuple(i int) []int64 { return g.keys[i*g.width:][:g.width] }
 
-func mixIn(hash uint64, key int64) uint64 {
-	high, low := bits.Mul64(hash^uint64(key)^0x243f6a8885a308d3, 0x9e3779b97f4a7c15)
-	return high ^ low
-}
-
-func hashTuple(tuple []int64, compared columnMask) (hash uint64) {
+func hashTuple(tuple []int64, compared columnMask) uint32 {
+	var hash uint64
 	for ; compared != 0; compared &= compared - 1 {
-		hash = mixIn(hash, tuple[bits.TrailingZeros64(compared)])
+		hash = mix(hash^uint64(tuple[bits.TrailingZeros64(compared)]), 0)
 	}
-	return hash
+	return folded(hash)
 }
 
 func agree(a, b []int64, compared columnMask) bool {
@@ -115,16 +109,23 @@ func agree(a, b []int64, compared columnMask) bool {
 }
 
 func (g *tupleGroup) newTable(compared columnMask) *tupleTable {
-	t := &tupleTable{g, compared, newHashIndex(g.count()), newSieve(uint64(g.count()))}
-	for i := range g.count() {
-		hash := hashTuple(g.tuple(i), compared)
-		*t.slot(hash, g.tuple(i)) = slotOf(hash, i)
-		kernel.SieveAdd64(t.sieve, hash)
+	t := &tupleTable{g, compared, newHashIndex(g.count())}
+	room := make([]uint32, min(g.count(), hashBatch))
+	for at := 0; at < g.count(); at += hashBatch {
+		hashes := room[:min(hashBatch, g.count()-at)]
+		for i := range hashes {
+			hashes[i] = hashTuple(g.tuple(at+i), compared)
+		}
+		t.index.touch(hashes)
+		for i, hash := range hashes {
+			*t.slot(hash, g.tuple(at+i)) = slotOf(hash, at+i)
+		}
 	}
+	t.index.seal(g.count())
 	return t
 }
 
-func (t *tupleTable) slot(hash uint64, row []int64) *uint64 {
+func (t *tupleTable) slot(hash uint32, row []int64) *uint64 {
 	return t.index.find(hash, func(i int) bool { return agree(t.tuple(i), row, t.compared) })
 }
 
@@ -148,121 +149,6 @@ func (g *tupleGroup) agrees(row []int64, compared columnMask) bool {
 	}
 	for i := range g.count() {
 		if agree(g.tuple(i), row, compared) {
-			return true
-		}
-	}
-	return false
-}
-
-// tupleBlock is how many rows are matched at a time, so that their keys stay in the CPU's cache.
-const tupleBlock = 1024
-
-// rowBlock is some rows as keys, column by column. The key of a null means nothing.
-type rowBlock struct {
-	rows int
-	keys []int64
-	row  []int64
-}
-
-func (b *rowBlock) column(i int) []int64 { return b.keys[i*tupleBlock:][:b.rows] }
-
-func (b *rowBlock) at(row int) []int64 {
-	for i := range b.row {
-		b.row[i] = b.keys[i*tupleBlock+row]
-	}
-	return b.row
-}
-
-func (s *TupleSet) match(k kernel.Set, dst selection.Bitmap, rows int, sides []Side) {
-	s.compileOnce.Do(s.compile)
-	block := rowBlock{keys: make([]int64, len(sides)*tupleBlock), row: make([]int64, len(sides))}
-	taken := make([]int, len(sides))
-	for at := 0; at < rows; at += tupleBlock {
-		block.rows = min(tupleBlock, rows-at)
-		found := dst[at/64:][:selection.Words(block.rows)]
-		var room [tupleBlock / 64]uint64
-		complete := selection.Bitmap(room[:len(found)])
-		complete.Fill(block.rows, true)
-		for i := range sides {
-			var valid selection.Bitmap
-			if sides[i].Valid != nil {
-				valid = sides[i].Valid[at/64:][:len(found)]
-				complete.And(valid)
-			}
-			taken[i] += s.readKeys(block.column(i), i, &sides[i], taken[i], valid)
-		}
-		for _, g := range s.groups {
-			if g.whole != nil {
-				g.whole.mark(k, found, &block)
-			}
-		}
-		if found.And(complete); s.negated {
-			complete.Invert(block.rows)
-			for row := complete.Next(0); row >= 0; row = complete.Next(row + 1) {
-				if s.mightEqual(block.at(row), nullsAt(sides, at+row)) {
-					found.Set(row)
-				}
-			}
-			found.Invert(block.rows)
-		}
-	}
-}
-
-// readKeys fills dst with one column's keys, and returns how many values that took.
-func (s *TupleSet) readKeys(dst []int64, column int, side *Side, from int, valid selection.Bitmap) int {
-	count := len(dst)
-	if valid != nil {
-		count = valid.Count()
-	}
-	if count == 0 {
-		return 0
-	}
-	leaf, values := s.Fields[column].Leaf, side.Values.Slice(from, from+count)
-	if table := s.columns[column].table; table != nil {
-		table.numbers(dst[:count], leaf, &values)
-	} else {
-		keysOf(dst[:count], leaf, &values)
-	}
-	for row, left := len(dst)-1, count; left > 0 && left <= row; row-- {
-		if valid.Has(row) {
-			left--
-			dst[row] = dst[left]
-		}
-	}
-	return count
-}
-
-// mark sets the rows of a block that the table has.
-func (t *tupleTable) mark(k kernel.Set, found selection.Bitmap, block *rowBlock) {
-	var hashes [tupleBlock]uint64
-	for rest := t.compared; rest != 0; rest &= rest - 1 {
-		for row, key := range block.column(bits.TrailingZeros64(rest)) {
-			hashes[row] = mixIn(hashes[row], key)
-		}
-	}
-	var room [tupleBlock / 64]uint64
-	likely := selection.Bitmap(room[:len(found)])
-	k.Sieve64(likely, hashes[:block.rows], t.sieve)
-	for row := likely.Next(0); row >= 0; row = likely.Next(row + 1) {
-		if *t.slot(hashes[row], block.at(row)) != 0 {
-			found.Set(row)
-		}
-	}
-}
-
-func nullsAt(sides []Side, row int) (nulls columnMask) {
-	for i := range sides {
-		if valid := sides[i].Valid; valid != nil && !valid.Has(row) {
-			nulls |= 1 << i
-		}
-	}
-	return nulls
-}
-
-// mightEqual reports whether some tuple agrees with a row wherever neither is null.
-func (s *TupleSet) mightEqual(row []int64, nulls columnMask) bool {
-	for _, g := range s.groups {
-		if g.misfits&^nulls == 0 && g.agrees(row, s.every()&^(nulls|g.nulls)) {
 			return true
 		}
 	}

@@ -255,9 +255,23 @@ func (d *decoding) field(f *schema.Field, levelsOnly bool) (side predicate.Side,
 	if f.Virtual() {
 		err = d.fillVirtual(d.rows, v)
 	} else {
+		if d.node.Op == predicate.Tuples && d.codesPay(f.Leaf) {
+			v.AsCodes()
+		}
 		err = d.withCursor(key, f.Leaf, func(c *column.Cursor) error { return c.Read(d.rows, v) })
 	}
-	return predicate.Side{Values: v.View(), Valid: v.Validity(), Reps: v.Reps.Bytes(), Defs: v.Defs.Bytes()}, err
+	side = predicate.Side{Values: v.View(), Valid: v.Validity(), Reps: v.Reps.Bytes(), Defs: v.Defs.Bytes()}
+	if v.Dictionary != nil {
+		side.Dictionary = new(v.Dictionary.View())
+	}
+	return side, err
+}
+
+// codesPay reports whether looking up a chunk's whole dictionary is less work than looking up the rows' texts.
+func (d *decoding) codesPay(leaf *parquet.Leaf) bool {
+	c, err := d.group.Chunk(leaf)
+	return err == nil && leaf.Domain == parquet.Bytes && leaf.Width == 0 &&
+		c.Coding >= parquet.PerhapsCoded && c.DictionarySize > 0 && c.DictionarySize < 2*int64(d.count)
 }
 
 func (d *decoding) entry(entry *predicate.Entry) (predicate.Side, error) {
