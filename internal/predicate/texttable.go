@@ -10,19 +10,23 @@ import (
 	"github.com/winnow/winnow/internal/parquet"
 )
 
-// hashBytes takes sixteen bytes a step. On the short texts that keys are, it is
-// several times quicker than a call of package maphash.
+// hashStep is how many bytes are hashed at a time.
+const hashStep = 16
+
+func hashOneStep(hash uint64, step []byte) uint64 {
+	return mix(binary.LittleEndian.Uint64(step), binary.LittleEndian.Uint64(step[8:hashStep])^hash)
+}
+
+// hashBytes is, on the short texts that keys are, several times quicker than a call of package maphash.
 func hashBytes(b []byte) uint32 {
 	le, n := binary.LittleEndian, len(b)
-	hash := uint64(n) * 0xd6e8feb86659fd93
+	hash := uint64(n) << 56
 	switch {
-	case n > 16:
-		for at := 0; at < n-16; at += 16 {
-			step := b[at : at+16]
-			hash = mix(le.Uint64(step), le.Uint64(step[8:])^hash)
+	case n >= hashStep:
+		for at := 0; at < n-hashStep; at += hashStep {
+			hash = hashOneStep(hash, b[at:])
 		}
-		step := b[n-16:][:16]
-		hash = mix(le.Uint64(step), le.Uint64(step[8:])^hash)
+		hash = hashOneStep(hash, b[n-hashStep:])
 	case n >= 8:
 		hash = mix(le.Uint64(b), le.Uint64(b[n-8:])^hash)
 	case n >= 4:
@@ -37,34 +41,60 @@ func hashBytes(b []byte) uint32 {
 type textTable struct {
 	texts []string
 	index hashIndex
+	// byEnds says that only the last step of a text is hashed, since that tells these apart.
+	byEnds bool
 }
 
 // newTextTable also fills numbers, unless nil, with that of each text.
 func newTextTable(texts []string, numbers []int64) *textTable {
-	t := new(textTable)
-	if numbers == nil { // they are distinct
+	t := &textTable{byEnds: true}
+	if !t.fill(texts, numbers) {
+		t = new(textTable)
+		t.fill(texts, numbers)
+	}
+	t.index.seal(len(t.texts))
+	return t
+}
+
+// fill gives up, and reports false, when the texts' ends prove too much alike.
+func (t *textTable) fill(texts []string, numbers []int64) bool {
+	if t.index.grow(0); numbers == nil { // they are distinct
 		t.index, t.texts = newHashIndex(len(texts)), make([]string, 0, len(texts))
 	}
-	hashes := make([]uint32, min(len(texts), hashBatch))
-	t.index.grow(0)
+	hashes, seen, alike := make([]uint32, min(len(texts), hashBatch)), 0, 0
 	for batch := range slices.Chunk(texts, hashBatch) {
 		for i, text := range batch {
-			hashes[i] = hashBytes(unsafe.Slice(unsafe.StringData(text), len(text)))
+			hashes[i] = t.hash(unsafe.Slice(unsafe.StringData(text), len(text)))
 		}
 		t.index.grow(len(t.texts) + len(batch))
 		t.index.touch(hashes[:len(batch)])
 		for i, text := range batch {
-			slot := t.slot(hashes[i], text)
+			slot := t.index.find(hashes[i], func(other int) bool {
+				if t.texts[other] == text {
+					return true
+				}
+				alike++
+				return false
+			})
 			if *slot == 0 {
 				*slot, t.texts = slotOf(hashes[i], len(t.texts)), append(t.texts, text)
 			}
 			if numbers != nil {
-				numbers[0], numbers = int64(positionIn(*slot)), numbers[1:]
+				numbers[seen] = int64(positionIn(*slot))
+			}
+			if seen++; t.byEnds && alike > seen/8 {
+				return false
 			}
 		}
 	}
-	t.index.seal(len(t.texts))
-	return t
+	return true
+}
+
+func (t *textTable) hash(text []byte) uint32 {
+	if t.byEnds {
+		text = text[max(0, len(text)-hashStep):]
+	}
+	return hashBytes(text)
 }
 
 func (t *textTable) slot(hash uint32, text string) *uint64 {
@@ -90,7 +120,7 @@ func (t *textTable) each(k kernel.Set, leaf *parquet.Leaf, v *encoding.Values, f
 	defer spareMatches.Put(m)
 	for at := 0; at < v.Len; at += hashBatch {
 		part := v.Slice(at, min(at+hashBatch, v.Len))
-		hashValues(m.hashes[:part.Len], leaf, &part)
+		t.hashValues(m.hashes[:part.Len], leaf, &part)
 		t.index.look(k, m, part.Len)
 		t.touch(m.positions)
 		for i, row := range m.rows {
@@ -105,16 +135,27 @@ func (t *textTable) each(k kernel.Set, leaf *parquet.Leaf, v *encoding.Values, f
 	}
 }
 
-func hashValues(dst []uint32, leaf *parquet.Leaf, v *encoding.Values) {
-	if leaf.Domain == parquet.Bytes {
+func (t *textTable) hashValues(dst []uint32, leaf *parquet.Leaf, v *encoding.Values) {
+	switch {
+	case leaf.Domain != parquet.Bytes:
+		var wide [parquet.WideKeySize]byte
 		for i := range dst {
-			dst[i] = hashBytes(v.At(i))
+			dst[i] = t.hash(leaf.AppendWideKey(wide[:0], v.At(i)))
 		}
-		return
-	}
-	var wide [parquet.WideKeySize]byte
-	for i := range dst {
-		dst[i] = hashBytes(leaf.AppendWideKey(wide[:0], v.At(i)))
+	case t.byEnds && v.Width == 0: // as below, without a call for each
+		data, gap, from := v.Data, v.Gap, v.Offsets[0]
+		for i, next := range v.Offsets[1:][:len(dst)] {
+			if end := next - gap; end-from >= hashStep {
+				dst[i] = folded(hashOneStep(hashStep<<56, data[end-hashStep:end]))
+			} else {
+				dst[i] = hashBytes(data[from:end])
+			}
+			from = next
+		}
+	default:
+		for i := range dst {
+			dst[i] = t.hash(v.At(i))
+		}
 	}
 }
 
