@@ -18,8 +18,8 @@ func (s Set) Probe(dst []uint64, codes []uint32, table []uint32) {
 }
 
 // Sieve64 sets bit i of dst if v[i] may have been added to table with
-// SieveAdd64: always if it was, and otherwise about as often as a bit of the
-// table is set. len(table) is a power of two.
+// SieveAdd64: always if it was, and otherwise about as often as three bits of
+// one word of the table are set. len(table) is a power of two.
 func (s Set) Sieve64(dst []uint64, v []uint64, table []uint32) {
 	if s.vectors(dst, len(v)) {
 		sieve64AVX2(dst, v, &table[0], sieveShift(table))
@@ -39,8 +39,8 @@ func (s Set) Sieve32(dst []uint64, v []uint32, table []uint32) {
 
 // SieveAdd64 adds v to a table for Sieve64.
 func SieveAdd64(table []uint32, v uint64) {
-	h := sieveHash(v)
-	table[sieveWord(h, table)] |= 1 << (h & 31)
+	h, pattern := sieveHash(v)
+	table[sieveWord(h, table)] |= pattern
 }
 
 // SieveAdd32 adds v to a table for Sieve32.
@@ -55,14 +55,16 @@ const (
 
 // sieveHash keeps to 32-bit products, the widest that AVX2 has. One product
 // alone would leave some strides in a few buckets.
-func sieveHash(v uint64) uint32 {
+func sieveHash(v uint64) (h, pattern uint32) {
 	folded := uint32(v) ^ uint32(v>>32)*sieveFold
-	return mix(mix(mix(folded)*sieveFirst) * sieveSecond)
+	halfway := mix(folded) * sieveFirst
+	h = mix(mix(halfway) * sieveSecond)
+	return h, 1<<(h&31) | 1<<(h>>5&31) | 1<<(halfway>>27)
 }
 
 func mix(h uint32) uint32 { return h ^ h>>15 }
 
-// sieveWord picks a word by the hash's top bits; its low five pick the bit.
+// sieveWord picks a word by the hash's top bits.
 func sieveWord(h uint32, table []uint32) uint64 { return uint64(h) * uint64(len(table)) >> 32 }
 
 // sieveShift is sieveWord as a shift.
@@ -84,8 +86,9 @@ func sieveGo[T uint32 | uint64](dst []uint64, v []T, table []uint32) {
 	for w := 0; w*64 < len(v); w++ {
 		var word uint64
 		for i, e := range block(v, w) {
-			h := sieveHash(uint64(e))
-			word |= uint64(table[sieveWord(h, table)]>>(h&31)&1) << (i & 63)
+			if h, pattern := sieveHash(uint64(e)); table[sieveWord(h, table)]&pattern == pattern {
+				word |= 1 << (i & 63)
+			}
 		}
 		dst[w] = word
 	}

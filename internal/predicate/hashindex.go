@@ -27,7 +27,7 @@ func newHashIndex(n int) hashIndex {
 
 // newSieve makes room for so many keys. A sparser sieve lets less through, for as long as it fits the CPU's cache.
 func newSieve(keys uint64) []uint32 {
-	size := min(128*keys, max(1<<18, min(32*keys, 1<<22), 16*keys))
+	size := min(128*keys, max(1<<17, 16*keys))
 	return make([]uint32, 1<<bits.Len64(size/32))
 }
 

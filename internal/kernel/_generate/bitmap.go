@@ -141,8 +141,11 @@ func sieve() func(VecVirtual) VecVirtual {
 	table, shift, pick := scalar("table"), broadcast("shift", 4), bitToSign()
 	first, second := y(VMOVDQU, repeat(4, 0x9e3779b1)), y(VMOVDQU, repeat(4, 0xc2b2ae35))
 	return func(keys VecVirtual) VecVirtual {
-		hash := mix(y(VPMULLD, second, mix(y(VPMULLD, mix(keys), first))))
-		return pick(gather(table, y(VPSRLVD, shift, hash), y(VPCMPEQD, first, first)), hash)
+		halfway := y(VPMULLD, mix(keys), first)
+		hash := mix(y(VPMULLD, second, mix(halfway)))
+		words := gather(table, y(VPSRLVD, shift, hash), y(VPCMPEQD, first, first))
+		two := y(VPAND, pick(words, hash), pick(words, y(VPSRLD, U8(5), hash)))
+		return y(VPAND, two, pick(words, y(VPSRLD, U8(27), halfway)))
 	}
 }
 
