@@ -58,6 +58,8 @@ func (d *decoder) options() winnow.Options {
 	for _, stage := range d.texts() {
 		options.Disable = append(options.Disable, winnow.Stage(stage))
 	}
+	options.IndexDir, options.IndexPolicy = d.text(), d.text()
+	options.SkipRangeIndexScale, options.SkipPredicateIndexScale = new(d.float()), new(d.float())
 	return options
 }
 

@@ -87,6 +87,8 @@ func (c *call) serveDataset(operation int64) error {
 		return c.count(ctx)
 	case C.WINNOW_EXPLAIN:
 		return c.explain(ctx)
+	case C.WINNOW_INDEX:
+		return c.index(ctx)
 	}
 	return fault.New(fault.ErrInvalid, "libwinnow has no operation %d", operation)
 }

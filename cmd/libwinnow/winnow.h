@@ -43,6 +43,7 @@ enum winnow_operation {
   WINNOW_METRICS,
   WINNOW_CLEAR_CACHE,
   WINNOW_ALLOCATED,
+  WINNOW_INDEX,
 };
 
 enum winnow_status {

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any, Literal
 
-from . import _keys, _native, _wire
+from . import _index, _keys, _native, _wire
 from ._scan import Scan
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ class Explanation(dict[str, Any]):
         return self._text.rstrip("\n")
 
 
-class Dataset:
+class Dataset(_index.Indexes):
     """A source opened by `winnow.open`.
 
     It holds no open file, is safe to share between threads, and can be pickled. Each query sees the source as it is
@@ -146,6 +146,10 @@ def open(
     int96_unit: Literal["s", "ms", "us", "ns"] | None = None,
     max_staleness: float | timedelta = 0,
     read_dictionary: Iterable[str] = (),
+    index_dir: Path | None = None,
+    index_policy: Literal["auto", "always", "never", "scale"] = "auto",
+    skip_range_index_scale: float = 0.08,
+    skip_predicate_index_scale: float = 0.08,
     max_footer_size: int | str | None = None,
     max_page_size: int | str | None = None,
     max_schema_depth: int | None = None,
@@ -169,6 +173,10 @@ def open(
     int96_unit: the unit of INT96 timestamps; by default "us" if Spark wrote the file, else "ns".
     max_staleness: how long, in seconds, to trust that the source has not changed.
     read_dictionary: text or binary columns to return dictionary-encoded.
+    index_dir: the folder of the sidecar indexes; by default .winnow beside the data.
+    index_policy: when to use an index. "auto" does where that is likely to be quicker.
+    skip_range_index_scale, skip_predicate_index_scale: under the policy "scale", a range skips its index if it has more
+        distinct values than this part of the file's rows, and a pattern if its column has.
     max_footer_size, max_page_size, max_schema_depth, max_filter_depth, max_list_length: raise or lower a limit.
     storage_options: the endpoint, credentials and other settings of a remote source.
     """
@@ -195,7 +203,10 @@ def open(
     storage = _wire.pairs(_settings(storage_options) if storage_options else ())
     encoded, remote = _source(source)
     lists = _names("read_dictionary", read_dictionary), _names("disable", disable)
-    return Dataset(b"".join((numbers, *words, storage, *lists, encoded)), remote)
+    indexes, remote_indexes = _index.options(
+        index_dir, index_policy, skip_range_index_scale, skip_predicate_index_scale
+    )
+    return Dataset(b"".join((numbers, *words, storage, *lists, indexes, encoded)), remote or remote_indexes)
 
 
 def clear_cache() -> None:

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 OPEN, CLOSE, SCHEMA, FILES, READ, COUNT, EXPLAIN, SCAN, CURSOR, NEXT, METRICS, CLEAR_CACHE, ALLOCATED = range(13)
+INDEX = 13
 
 _INTERRUPTED, _FORKED, _OS = 1, 2, 4
 _EXCEPTIONS: dict[int, type[Exception]] = {
@@ -40,7 +41,10 @@ _FORK_MESSAGE = (
     "winnow cannot run in a process that was forked after its parent used winnow; "
     "use the 'spawn' start method, as in multiprocessing.get_context('spawn')"
 )
-_FLAG = r"(?<= )--(max-[a-z-]+|memory-limit|int96-unit|assume-no-nan|cache-size|skip-unreadable|disable|threads)\b"
+_FLAG = (
+    r"(?<= )--(max-[a-z-]+|memory-limit|int96-unit|assume-no-nan|cache-size|skip-unreadable|disable|threads"
+    r"|index-dir|columns|text-columns)\b"
+)
 
 _HEAD = struct.Struct("=qqq")
 _ARROW_ARRAY_SIZE = struct.calcsize("5q5P")
