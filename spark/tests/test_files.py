@@ -1,0 +1,160 @@
+import datetime
+import decimal
+
+import numpy as np
+import pyarrow as pa
+import pyspark
+import pytest
+from observe import as_text, filters_in_spark, ids, metric, plan
+
+
+@pytest.fixture
+def numbers(write):
+    """Twenty row groups, sorted by id."""
+    n = np.arange(20_000)
+    return write({"id": n, "tenant": [f"t{i // 1000}" for i in n]}, row_group_size=1000)
+
+
+def test_types_that_spark_does_not_write(spark, load, write):
+    def column(kind, *values):
+        return pa.array([*values, None], kind)
+
+    moment = datetime.datetime(1969, 12, 31, 23, 59, 59, 1000)
+    path = write(
+        {
+            "id": [0, 1, 2],
+            **{f"u{bits}": column(getattr(pa, f"uint{bits}")(), 1, 2**bits - 1) for bits in (8, 16, 32, 64)},
+            "fixed": column(pa.binary(2), b"ab", b"\xff\0"),
+            "coded": column(pa.string(), "a", "b").dictionary_encode(),
+            "large": column(pa.large_string(), "a", ""),
+            "pairs": column(pa.list_(pa.int8(), 2), [1, 2], [None, 4]),
+            "lasting": column(pa.duration("s"), 1, -2),
+            "narrow": column(pa.decimal32(5, 2), decimal.Decimal("-1.25"), 0),
+            "wall": column(pa.timestamp("ms"), moment, 0),
+            "instant": column(pa.timestamp("ms", "Europe/Paris"), moment, 0),
+        }
+    )
+    ours, theirs = load(path), spark.read.parquet(str(path))
+    assert ours.schema.simpleString() == theirs.schema.simpleString()
+    assert as_text(ours) == as_text(theirs)
+    largest = ours.where(f"u8 = 255 AND u16 > 40000 AND u32 > 3000000000 AND u64 = {2**64 - 1} AND fixed > X'FE'")
+    assert ids(largest) == [1]
+    assert not filters_in_spark(largest)
+
+
+def test_types_that_spark_does_not_read(load, write):
+    halves = np.array([0.1, -65504, 6e-8, np.inf], np.float16)
+    frame = load(
+        write(
+            {
+                "id": range(4),
+                "half": halves,
+                "nanos": pa.array([-1, 1000, 1999, 2000], pa.timestamp("ns", "UTC")),
+                "nothing": pa.nulls(4),
+                "huge": pa.array([1] * 4, pa.decimal256(50, 0)),
+            }
+        )
+    )
+    rows = frame.selectExpr("half", "unix_micros(nanos)", "nothing").collect()
+    assert rows == list(zip(map(float, halves), [-1, 1, 1, 2], [None] * 4, strict=True))
+    for op, wanted in {"=": [1, 2], "<=": [0, 1, 2], ">": [3], "<>": [0, 3]}.items():
+        assert ids(frame.where(f"nanos {op} timestamp_micros(1)")) == wanted
+    with pytest.raises(Exception, match='"huge", a decimal of more than'):
+        frame.collect()
+
+
+def test_floats_in_a_column_of_doubles(load, write):
+    write({"id": [0, 1], "x": pa.array([0.1, 0.7], pa.float32())}, "a.parquet")  # above 0.1, and below 0.7
+    frame = load(write({"id": [2, 3], "x": [0.1, 0.7]}, "b.parquet").parent)
+    cases = {"= 0.1D": [2], "> 0.1D": [0, 1, 3], "< 0.7D": [0, 1, 2], ">= 0.7D": [3], "IN (0.1D, 0.7D)": [2, 3]}
+    assert {test: ids(frame.where(f"x {test}")) for test in cases} == cases
+
+
+@pytest.mark.skipif(pyspark.__version__.startswith("3."), reason="collations came with Spark 4")
+def test_collations_are_left_to_spark(spark, load, tmp_path):
+    rows = "SELECT id, name, name COLLATE UTF8_LCASE AS folded FROM VALUES (0, 'a'), (1, 'A'), (2, 'b') t(id, name)"
+    spark.sql(rows).write.parquet(str(tmp_path / "t"))
+    for where in ("folded = 'A'", "name COLLATE UTF8_LCASE = 'A'", "name IN ('A' COLLATE UTF8_LCASE, 'x')"):
+        assert ids(load(tmp_path / "t").where(where)) == [0, 1]
+
+
+def test_splits_are_even_and_in_order(load, numbers, conf):
+    conf("spark.sql.files.minPartitionNum", 4)
+    rows = load(numbers).where("id >= 4000").selectExpr("id", "_row", "spark_partition_id()").collect()
+    assert [row[:2] for row in rows] == [(i, i) for i in range(4000, 20_000)]
+    assert {row[2] for row in rows} == {0, 1, 2, 3}
+
+
+def test_metrics_add_up(spark, load, numbers):
+    assert ids(load(numbers).where("id IN (5, 7005, 19005)")) == [5, 7005, 19005]
+    counts = [metric(spark, f"row groups {what}") for what in ("total", "read", "pruned statistics")]
+    assert counts == [20, 3, 17]
+
+
+def test_count_and_limit(spark, load, numbers):
+    frame = load(numbers)
+    counted = frame.where("id >= 1500").selectExpr("count(*)")
+    assert counted.collect() == [(18_500,)]
+    assert "PushedAggregates: [COUNT(*)]" in plan(counted)
+    assert metric(spark, "row groups read") == 1
+    assert frame.selectExpr("sum(2)").collect() == [(40_000,)]  # rows with no columns
+    limited = frame.where("tenant >= 't3'").limit(3)
+    assert limited.collect() == [(i, "t3") for i in (3000, 3001, 3002)]
+    assert "PushedLimit: 3" in plan(limited)
+    assert frame.limit(1500).count() == 1500
+
+
+def test_a_pruned_field_is_not_read(spark, load, write):
+    noise = np.random.default_rng(1).bytes
+    frame = load(write({"s": [{"big": noise(1000), "small": i} for i in range(1000)]}))
+    assert frame.selectExpr("sum(s.small)").collect() == [(499_500,)]
+    assert 0 < metric(spark, "bytes read") < 200_000
+
+
+def test_a_join_prunes_partitions(spark, load, write, tmp_path):
+    for day in range(4):
+        write({"id": [2 * day, 2 * day + 1]}, f"facts/day={day}/part.parquet")
+    days = spark.read.parquet(str(write({"day": range(4), "name": list("abcd")})))
+    assert ids(load(tmp_path / "facts").join(days.where("name = 'c'").hint("broadcast"), "day")) == [4, 5]
+    assert metric(spark, "files planned") == 1
+    assert ids(load(tmp_path / "facts").join(days.where("name = 'bb'").hint("broadcast"), "day")) == []
+
+
+def test_values_are_never_parsed(load, write):
+    texts = ["a", "' OR '1' = '1", "?", "\0"]
+    frame = load(write({"id": range(4), 'x" OR "': texts}))
+    assert [ids(frame.where(frame[1] == text)) for text in texts] == [[0], [1], [2], [3]]
+
+
+def test_a_plan_is_pinned(load, write, tmp_path):
+    write({"id": [1]}, "a.parquet")
+    frame = load(tmp_path)
+    first, second = frame.where("id > 0"), frame.where("id >= 0")
+    plan(first), plan(second)
+    write({"id": [2]}, "b.parquet")
+    assert first.collect() == [(1,)]
+    assert ids(frame) == [1, 2]
+    write({"id": [3]}, "a.parquet")
+    with pytest.raises(Exception, match="a.parquet: file changed"):
+        second.collect()
+    write({"id": ["x"]}, "a.parquet"), write({"id": ["y"]}, "b.parquet")
+    with pytest.raises(Exception, match='column "id" has changed'):
+        frame.collect()
+
+
+def test_several_paths(spark, write):
+    paths = [f"file://{write({'id': [1]}, 'a b.parquet')}", str(write({"id": [2]}, "c.parquet"))]
+    assert ids(spark.read.format("winnow").load(paths)) == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"pathGlobFilter": "*.x"}, 'unknown option "pathglobfilter"'),
+        ({"disable": "blom"}, 'unknown stage "blom"'),
+        ({"snapshot": 1}, "only a Paimon table"),
+    ],
+)
+def test_bad_options(load, numbers, options, message):
+    with pytest.raises(Exception, match=message):
+        load(numbers, **options)

@@ -1,0 +1,106 @@
+import json
+
+import pytest
+from observe import filters_in_spark, ids, metric, plan
+
+
+def expected(warehouse, name):
+    return [json.loads(line) for line in (warehouse / f"db.db/{name}.expected.jsonl").read_text().splitlines()]
+
+
+def as_multiset(rows):
+    return sorted(json.dumps(row, sort_keys=True) for row in rows)
+
+
+# The buckets hold 109, 95, 100 and 96 rows, and id 1 is in bucket 2.
+@pytest.mark.parametrize(
+    ("where", "files", "rows"),
+    [
+        ("", 4, 400),
+        ("WHERE __paimon_bucket = 1", 1, 95),
+        ("WHERE __paimon_bucket = 99", 0, 0),
+        ("WHERE id = 1", 1, 1),
+        ("WHERE __paimon_bucket IN (0, 1)", 2, 204),
+        ("WHERE __paimon_bucket NOT IN (1, NULL)", 0, 0),
+        ("WHERE __paimon_bucket IS NULL", 0, 0),
+        ("WHERE NOT (__paimon_bucket <=> 1)", 3, 305),
+        ("WHERE __paimon_bucket = 1 OR payload = 'v1'", 4, 96),
+    ],
+)
+def test_bucket_filter(spark, repro, where, files, rows):
+    frame = spark.sql(f"SELECT id, payload, __paimon_bucket FROM {repro} {where}")
+    found = frame.collect()
+    assert len({row.id for row in found}) == len(found) == rows
+    assert all(row.payload == f"v{row.id}" for row in found)
+    assert metric(spark, "files planned") == files
+    assert f"PlannedFiles: {files} of 4" in plan(frame)
+    assert not filters_in_spark(frame)
+
+
+def test_count_of_nothing_is_zero(spark, repro):
+    counts = [spark.sql(f"SELECT count(*) FROM {repro} WHERE __paimon_bucket = {b}").first()[0] for b in (99, 1)]
+    assert counts == [0, 95]
+    assert metric(spark, "footers parsed") == metric(spark, "row groups total") == 0
+
+
+def test_hidden_columns(spark, repro):
+    assert spark.table(repro).columns == ["id", "payload"]
+    hidden = "__paimon_file_path, __paimon_row_index, __paimon_partition"
+    rows = spark.sql(f"SELECT {hidden} FROM {repro} WHERE __paimon_bucket = 1").collect()
+    assert sorted(row[1] for row in rows) == list(range(95))
+    assert all("/bucket-1/" in row[0] and row[2] is None for row in rows)
+
+
+def test_a_join_prunes_buckets(spark, repro, write):
+    keys = write({"key": [1, 7], "wanted": ["yes", "no"]})
+    joined = f"FROM {repro} JOIN parquet.`{keys}` k ON id = k.key WHERE wanted = 'yes'"
+    assert spark.sql(f"SELECT /*+ BROADCAST(k) */ payload {joined}").collect() == [("v1",)]
+    assert metric(spark, "files planned") == 1
+
+
+@pytest.mark.parametrize(
+    ("table", "view"),
+    [
+        ("vectors_pk_64", "vectors_pk_64"),
+        ("sequence_groups", "sequence_groups"),
+        ("rescaled_pk VERSION AS OF 2", "rescaled_pk.snapshot-2"),
+        ("tags_and_branches VERSION AS OF 'v2.0-kept'", "tags_and_branches.tag-v2.0-kept"),
+        ("`tags_and_branches$branch_side`", "tags_and_branches.branch-side"),
+    ],
+)
+def test_rows_are_paimons(spark, warehouse, table, view):
+    rows = spark.sql(f"SELECT *, __paimon_bucket FROM lake.db.{table}").collect()
+    assert rows
+    assert as_multiset(row.asDict() for row in rows) == as_multiset(expected(warehouse, view))
+
+
+def test_a_table_by_its_path(load, warehouse):
+    frame = load(warehouse / "db.db/tags_and_branches", snapshot=3)
+    assert ids(frame) == sorted(row["id"] for row in expected(warehouse, "tags_and_branches.snapshot-3"))
+
+
+def test_listing(spark):
+    assert [row[0] for row in spark.sql("SHOW NAMESPACES IN lake").collect()] == ["db"]
+    assert [row.tableName for row in spark.sql("SHOW TABLES IN lake.db LIKE 'nested*'").collect()] == [
+        "nested_append",
+        "nested_pk",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("statement", "message"),
+    [
+        ("SELECT * FROM lake.db.absent", "TABLE_OR_VIEW_NOT_FOUND"),
+        ("SELECT * FROM lake.db.`../db.db/all_types`", "TABLE_OR_VIEW_NOT_FOUND"),
+        ("SHOW TABLES IN lake.absent", "SCHEMA_NOT_FOUND"),
+        ("SELECT * FROM lake.db.all_types VERSION AS OF 99", "no snapshot 99"),
+        ("SELECT * FROM lake.db.all_types TIMESTAMP AS OF '2026-01-01'", "TIMESTAMP AS OF is not supported"),
+        ("SELECT * FROM lake.db.orc_data", "ORC"),
+        ("DROP TABLE lake.db.all_types", "read-only"),
+        ("CREATE TABLE lake.db.new (a INT)", "read-only"),
+        ("INSERT INTO lake.db.rescaled_pk SELECT * FROM lake.db.rescaled_pk", "does not support|UNSUPPORTED"),
+    ],
+)
+def test_refusals(spark, statement, message):
+    with pytest.raises(Exception, match=message):
+        spark.sql(statement).collect()
