@@ -3,7 +3,6 @@ package winnow
 import (
 	"cmp"
 	"context"
-	"math"
 
 	"github.com/winnow/winnow/internal/fault"
 	"github.com/winnow/winnow/internal/index"
@@ -14,23 +13,10 @@ import (
 )
 
 // DefaultIndexScale is the default of both scales of the "scale" policy.
-const DefaultIndexScale = 0.08
-
-var indexPolicies = map[string]plan.Policy{"auto": plan.Auto, "always": plan.Always, "never": plan.Never, "scale": plan.Scale}
+const DefaultIndexScale = plan.DefaultIndexScale
 
 func (o *Options) indexRules() (plan.IndexRules, error) {
-	policy, known := indexPolicies[cmp.Or(o.IndexPolicy, "auto")]
-	usual := DefaultIndexScale
-	rules := plan.IndexRules{Policy: policy, RangeScale: *cmp.Or(o.SkipRangeIndexScale, &usual), PredicateScale: *cmp.Or(o.SkipPredicateIndexScale, &usual)}
-	if !known {
-		return rules, fault.New(fault.ErrInvalid, "unknown index policy %q; the policies are auto, always, never and scale", o.IndexPolicy)
-	}
-	for _, scale := range []float64{rules.RangeScale, rules.PredicateScale} {
-		if scale < 0 || math.IsNaN(scale) || math.IsInf(scale, 0) {
-			return rules, fault.New(fault.ErrInvalid, "an index scale is a part of a file's rows, such as 0.08, and cannot be %v", scale)
-		}
-	}
-	return rules, nil
+	return plan.ParseIndexRules(o.IndexPolicy, o.SkipRangeIndexScale, o.SkipPredicateIndexScale)
 }
 
 // useIndexes lets a scan find sidecars.

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/winnow/winnow/internal/fault"
+	"github.com/winnow/winnow/internal/index"
 	"github.com/winnow/winnow/internal/metrics"
 	"github.com/winnow/winnow/internal/predicate"
 	"github.com/winnow/winnow/internal/schema"
@@ -41,10 +42,11 @@ type call struct {
 	*worker
 	replies
 	request
-	pin      json.RawMessage
-	splits   []split.Split
-	options  options
-	counters metrics.Counters
+	pin       json.RawMessage
+	splits    []split.Split
+	options   options
+	indexHome *index.Home
+	counters  metrics.Counters
 }
 
 func (c *call) readRequest(r io.Reader) error {
@@ -72,6 +74,11 @@ func (c *call) readRequest(r io.Reader) error {
 func (c *call) run(ctx context.Context) (err error) {
 	if c.options, err = parseOptions(c.Options); err != nil {
 		return err
+	}
+	if c.indexHome, err = index.NewHome(ctx, c.options.indexDir, c.options.paimon.Storage); err != nil {
+		return err
+	} else if c.Paimon && len(c.Sources) > 0 {
+		c.indexHome.Table = c.Sources[0]
 	}
 	switch c.Do {
 	case "list":
@@ -157,6 +164,7 @@ var (
 		"row_groups_pruned_bloom_filter": metrics.GroupsPrunedBloom,
 		"row_groups_pruned_dictionary":   metrics.GroupsPrunedDictionary,
 		"row_groups_pruned_page_index":   metrics.GroupsPrunedPageIndex,
+		"row_groups_pruned_index":        metrics.GroupsPrunedIndex,
 		"row_groups_pruned_cache":        metrics.GroupsPrunedCache,
 		"row_groups_pruned_limit":        metrics.GroupsPrunedLimit,
 	}

@@ -22,6 +22,10 @@ type options struct {
 	union, skipUnreadable, assumeNoNaN bool
 	limits                             source.Limits
 	schemaDepth, filterDepth           int
+
+	indexDir, indexPolicy      string
+	rangeScale, predicateScale *float64
+	indexRules                 plan.IndexRules
 }
 
 const storagePrefix = "storage."
@@ -45,6 +49,16 @@ func positive[T int | int64](into *T) func(string) error {
 	}
 }
 
+func fraction(into **float64) func(string) error {
+	return func(text string) error {
+		n, err := strconv.ParseFloat(text, 64)
+		if *into = &n; err != nil {
+			return errors.New("it takes a number")
+		}
+		return nil
+	}
+}
+
 func name(into *string) func(string) error {
 	return func(text string) error {
 		if *into = text; text == "" {
@@ -61,7 +75,9 @@ func (o *options) setters() map[string]func(string) error {
 		"max_footer_size": positive(&o.limits.FooterSize), "max_page_size": positive(&o.limits.PageSize),
 		"max_list_length": positive(&o.limits.ListLength), "max_schema_depth": positive(&o.schemaDepth),
 		"max_filter_depth": positive(&o.filterDepth),
-		"mergeschema":      truth(&o.union), // Spark's own name
+		"index_dir":        name(&o.indexDir), "index_policy": name(&o.indexPolicy),
+		"skip_range_index_scale": fraction(&o.rangeScale), "skip_predicate_index_scale": fraction(&o.predicateScale),
+		"mergeschema": truth(&o.union), // Spark's own name
 		"schema": func(text string) error {
 			if o.union = text == "union"; !o.union && text != "ends" {
 				return errors.New("it takes ends or union")
@@ -76,8 +92,8 @@ func (o *options) setters() map[string]func(string) error {
 }
 
 // parseOptions refuses a name that it does not know, since ignoring one could give other rows than were meant.
-func parseOptions(given map[string]string) (options, error) {
-	o := options{
+func parseOptions(given map[string]string) (o options, err error) {
+	o = options{
 		limits:      source.Limits{FooterSize: source.DefaultFooterSize, PageSize: source.DefaultPageSize, ListLength: filter.DefaultMaxListLength},
 		schemaDepth: source.DefaultSchemaDepth, filterDepth: filter.DefaultMaxDepth,
 	}
@@ -95,5 +111,6 @@ func parseOptions(given map[string]string) (options, error) {
 	if o.paimon.Snapshot != 0 && o.paimon.Tag != "" {
 		return o, fault.New(fault.ErrInvalid, "choose a snapshot or a tag, not both")
 	}
-	return o, nil
+	o.indexRules, err = plan.ParseIndexRules(o.indexPolicy, o.rangeScale, o.predicateScale)
+	return o, err
 }

@@ -7,7 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/winnow/winnow/internal/index"
 	"github.com/winnow/winnow/internal/memory"
+	"github.com/winnow/winnow/internal/plan"
 	"github.com/winnow/winnow/internal/rank"
 	"github.com/winnow/winnow/internal/scan"
 	"github.com/winnow/winnow/internal/split"
@@ -62,7 +64,11 @@ func (c *call) read(ctx context.Context) error {
 
 func (c *call) scan(ctx context.Context, parts split.Split, q scan.Query) (total int64, err error) {
 	t := split.Pruned{Table: split.Pinned(c.Paimon, c.pin, parts, c.options.paimon.Storage), Columns: c.Parts}
-	s, err := scan.Start(c.newEnv(ctx), c.workers, memory.Pool{}, t, q)
+	env := c.newEnv(ctx)
+	if rules := c.options.indexRules; rules.Policy != plan.Never && !env.Disabled.Has(plan.Index) {
+		env.Indexes = &plan.Indexes{IndexRules: rules, Finder: index.Finder{Home: c.indexHome}, Threads: env.Threads, Warner: env}
+	}
+	s, err := scan.Start(env, c.workers, memory.Pool{}, t, q)
 	if err != nil {
 		return 0, err
 	}

@@ -2,6 +2,7 @@ package worker
 
 import (
 	"bytes"
+	"encoding/binary"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -109,9 +110,9 @@ func writeNumbers(t *testing.T, path string, first int64, groups int) {
 	const groupRows = 10
 	var ids []any
 	for i := range int64(groups * groupRows) {
-		ids = append(ids, first+i)
+		ids = append(ids, binary.LittleEndian.AppendUint64(nil, uint64(first+i)))
 	}
-	f := testfile.File{Fields: []testfile.Field{ID_FIELD}, Columns: [][]any{ids}, Groups: slices.Repeat([]int{groupRows}, groups), CreatedBy: "parquet-mr version 1.15.0"}
+	f := testfile.File{Fields: []testfile.Field{{Name: "id", Type: testfile.Type{Physical: testfile.Int64}}}, Columns: [][]any{ids}, Groups: slices.Repeat([]int{groupRows}, groups), CreatedBy: "parquet-mr version 1.15.0"}
 	check(t, os.MkdirAll(filepath.Dir(path), 0o755))
 	check(t, os.WriteFile(path, f.Bytes(), 0o644))
 }
@@ -186,7 +187,7 @@ func TestOnlyItsParentIsAnswered(t *testing.T) {
 
 func TestBadSettings(t *testing.T) {
 	for settings, want := range map[string]string{
-		"":                            "takes its settings",
+		"":                             "takes its settings",
 		`{"protocol": 1, "token": ""}`: "takes its settings",
 		`{"protocol": 99, "token": "` + testToken + `"}`: "protocol 99",
 	} {

@@ -3,14 +3,11 @@ package paimon_test
 // The tables here were written, and their expected rows read, by Apache Paimon: see tools/paimon.
 
 import (
-	"archive/tar"
 	"bytes"
-	"compress/gzip"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -22,6 +19,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/testenv"
 )
 
 const (
@@ -118,25 +116,7 @@ func (p *paimonTable) checkHashPruning(t *testing.T) {
 
 // unpack extracts the tables whose names begin in one of the given ways, or with none given all.
 func unpack(t *testing.T, archive string, only ...string) string {
-	dir := t.TempDir()
-	packed := noError(os.ReadFile(filepath.Join(fixtureDir, archive)))(t)
-	entries := tar.NewReader(noError(gzip.NewReader(bytes.NewReader(packed)))(t))
-	for {
-		entry, err := entries.Next()
-		switch {
-		case err == io.EOF:
-			return dir
-		case err != nil:
-		case only != nil && !slices.ContainsFunc(only, func(name string) bool { return strings.HasPrefix(filepath.Clean(entry.Name), name) }):
-		case entry.Typeflag == tar.TypeDir:
-			err = os.MkdirAll(filepath.Join(dir, entry.Name), 0o755)
-		default:
-			err = os.WriteFile(filepath.Join(dir, entry.Name), noError(io.ReadAll(entries))(t), 0o644)
-		}
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
+	return testenv.Unpack(t, filepath.Join(fixtureDir, archive), only...)
 }
 
 func noError[T any](value T, err error) func(*testing.T) T {

@@ -44,7 +44,7 @@ final class Source {
         (name, value) -> {
           String key = name.toLowerCase(Locale.ROOT);
           if (!key.matches("paths?|warehouse|versionasof|__.*__")) {
-            all.put(key, value);
+            all.put(key, key.matches("index.dir") ? absolute(value) : value);
           }
         });
     return new Source(paths, all, paimon);
