@@ -12,7 +12,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 
 	"github.com/winnow/winnow/internal/fault"
-	"github.com/winnow/winnow/internal/memory"
 )
 
 // A frame is its kind (1 byte), its length (4, little-endian), and that many bytes.
@@ -82,7 +81,7 @@ func (c *byteCounter) Write(p []byte) (int, error) {
 }
 
 func (r *replies) sendBatch(batch arrow.RecordBatch) error {
-	payload, err := ipc.GetRecordBatchPayload(batch, ipc.WithAllocator(memory.Pool{}))
+	payload, err := ipc.GetRecordBatchPayload(batch) // which needs zeroed memory, so not the scan's pool
 	if err != nil {
 		return err
 	}
