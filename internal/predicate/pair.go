@@ -6,6 +6,7 @@ import (
 	"math/big"
 
 	"github.com/winnow/winnow/filter"
+	"github.com/winnow/winnow/internal/kernel"
 	"github.com/winnow/winnow/internal/parquet"
 	"github.com/winnow/winnow/internal/schema"
 	"github.com/winnow/winnow/internal/selection"
@@ -41,6 +42,16 @@ func (b *binder) compareColumns(op filter.Op, left, right filter.Column) (*Node,
 
 func (p *Pair) match(dst selection.Bitmap, rows int, left, right *Side) {
 	x, y := p.Left.Leaf, p.Right.Leaf
+	if left.Valid == nil && right.Valid == nil && x.Domain == y.Domain && shareKeys(x, y) {
+		switch x.Domain {
+		case parquet.Int32:
+			compareEach(dst, outcomes[p.op], kernel.As[int32](left.Values.Data)[:rows], kernel.As[int32](right.Values.Data))
+			return
+		case parquet.Int64:
+			compareEach(dst, outcomes[p.op], kernel.As[int64](left.Values.Data)[:rows], kernel.As[int64](right.Values.Data))
+			return
+		}
+	}
 	var keysX, keysY []int64
 	var compare func(a, b []byte) int
 	if shareKeys(x, y) {
@@ -70,6 +81,25 @@ func (p *Pair) match(dst selection.Bitmap, rows int, left, right *Side) {
 		if hasY {
 			j++
 		}
+	}
+}
+
+// compareEach takes no branch on the values, which would be mispredicted half the time.
+func compareEach[T int32 | int64](dst selection.Bitmap, outcome [3]bool, xs, ys []T) {
+	bit := func(b bool) (n uint64) {
+		if b {
+			n = 1
+		}
+		return n
+	}
+	for at := 0; at < len(xs); at += 64 {
+		n := min(64, len(xs)-at)
+		var less, greater uint64
+		for i, x, y := n-1, xs[at:][:n], ys[at:][:n]; i >= 0; i-- {
+			less, greater = 2*less+bit(x[i] < y[i]), 2*greater+bit(x[i] > y[i])
+		}
+		equal := ^(less | greater) & (^uint64(0) >> (64 - n))
+		dst[at/64] = less&-bit(outcome[0]) | equal&-bit(outcome[1]) | greater&-bit(outcome[2])
 	}
 }
 
