@@ -150,15 +150,18 @@ func (r *reading) byPosition(s sample) (layout, error) {
 	}
 	key, titles := make([]string, len(r.Columns)), []record{}
 	for _, rec := range s.records {
+		if rec.blank() {
+			continue
+		}
 		err := r.read(key, rec)
-		if named := r.named(rec); rec.width() == r.width && slices.Max(named) >= 0 {
+		if named := r.named(rec); slices.Max(named) >= 0 {
 			if err := r.checkPartHeader(rec, named); err != nil {
 				return r.layout, err
 			}
 			r.headerLine, r.firstKeyLine = rec.line, rec.line+1
 			return r.layout, nil
 		}
-		if err != nil && len(titles) < mostTitles && r.readsLikeWords(rec) {
+		if err != nil && err != errEmptyCell && len(titles) < mostTitles && r.readsLikeWords(rec) {
 			titles = append(titles, rec)
 			continue
 		}
@@ -169,7 +172,9 @@ func (r *reading) byPosition(s sample) (layout, error) {
 			r.warnings = append(r.warnings, r.at(title.line, "%s is taken for a title or a header, since it cannot be a key",
 				clipped(strings.Join(title.texts(), string(s.separator)))))
 		}
-		r.firstKeyLine = rec.line
+		if len(titles) > 0 {
+			r.firstKeyLine = titles[len(titles)-1].line + 1
+		}
 		return r.layout, nil
 	}
 	if len(titles) > 0 {
@@ -181,9 +186,9 @@ func (r *reading) byPosition(s sample) (layout, error) {
 // checkPartHeader accepts a header with other names for some columns, if the rest are in their places.
 func (r *reading) checkPartHeader(rec record, named []int) error {
 	for i, position := range named {
-		if position >= 0 && position != i {
-			return r.fail(rec.line, "the header has %v in place %d and not %d, and no %v; give the columns their names, as %s",
-				r.Columns[i], position+1, i+1, r.Columns[slices.Index(named, -1)], r.header(r.separator))
+		if position >= 0 && (position != i || rec.width() != r.width) {
+			return r.fail(rec.line, "the header has %v but not %v; give the columns their names, as %s",
+				r.Columns[i], r.Columns[slices.Index(named, -1)], r.header(r.separator))
 		}
 	}
 	return nil
@@ -199,25 +204,17 @@ func (r *reading) header(separator byte) string {
 
 // readsLikeWords tells a title or a header from a mistyped key, in a line that is not a sound one.
 func (r *reading) readsLikeWords(rec record) bool {
-	if rec.err != nil || rec.blank() {
-		return rec.err == nil
-	}
-	if strings.HasPrefix(rec.cells[0].text, "#") && !strings.ContainsFunc(rec.cells[0].text[1:min(2, len(rec.cells[0].text))], unicode.IsDigit) {
-		return true
+	if rec.err != nil {
+		return false
 	}
 	texts := rec.texts()
+	if strings.HasPrefix(texts[0], "# ") {
+		return true
+	}
 	if len(texts) != r.width { // a title, or a key with a value too many or too few
 		return isPhrase(texts[0]) && (len(texts) == 1 || !r.isText(0))
 	}
-	typed := false
-	for i, text := range texts {
-		if !r.isText(i) {
-			if typed = true; !isWord(text) && !isPhrase(text) {
-				return false
-			}
-		}
-	}
-	return typed
+	return !slices.ContainsFunc(texts, func(text string) bool { return !isWord(text) && !isPhrase(text) })
 }
 
 func isWord(text string) bool {

@@ -110,8 +110,22 @@ func isBinary(t arrow.DataType) bool {
 	return t.ID() == arrow.FIXED_SIZE_BINARY
 }
 
-// wholeNumber leaves out what a spreadsheet may have made of another number: 1.000 and 1.2E+17.
-var wholeNumber = regexp.MustCompile(`^[+-]?\d+(\.0{1,2})?$`)
+var numberParts = regexp.MustCompile(`^[+-]?\d+(?:\.(\d*))?(?:[eE]\+?(\d{1,2}))?$`)
+
+// isWholeNumber leaves out what a spreadsheet may have made of another number:
+// 1.000, which may be a thousand, and 1.2E+17, which has lost its last digits.
+func isWholeNumber(text string) bool {
+	if _, err := strconv.ParseInt(text, 10, 64); err == nil {
+		return true
+	}
+	parts := numberParts.FindStringSubmatch(text)
+	if parts == nil {
+		return false
+	}
+	fraction := parts[1]
+	exponent, _ := strconv.Atoi(parts[2])
+	return exponent <= len(fraction) && strings.Trim(fraction[exponent:], "0") == "" && (parts[2] != "" || len(fraction) != 3)
+}
 
 func (r *reading) typed(column int, text string) (string, error) {
 	field := r.Fields[column]
@@ -121,7 +135,7 @@ func (r *reading) typed(column int, text string) (string, error) {
 	if !arrow.IsInteger(field.Arrow.Type.ID()) {
 		return text, predicate.CheckText(field, r.Columns[column], text)
 	}
-	if _, err := strconv.ParseInt(text, 10, 64); err != nil && !wholeNumber.MatchString(text) {
+	if !isWholeNumber(text) {
 		return "", fmt.Errorf("column %v is %v, and %s is not a whole number in plain digits", r.Columns[column], field.Arrow.Type, clipped(text))
 	}
 	return text, nil

@@ -20,10 +20,15 @@ type Filter struct {
 	Terms       []filter.Expr
 	AssumeNoNaN bool
 	MaxDepth    int
+
+	lists *listMemo // copies of the filter share it
 }
 
 // Add ANDs a condition onto the filter.
 func (f *Filter) Add(e filter.Expr) {
+	if f.lists == nil {
+		f.lists = new(listMemo)
+	}
 	for pending := []filter.Expr{e}; len(pending) > 0; {
 		last := len(pending) - 1
 		e, pending = pending[last], pending[:last]

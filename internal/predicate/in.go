@@ -24,12 +24,17 @@ func (b *binder) in(e filter.In, negate bool) (*Node, error) {
 	if lengthOf(&e.List) == 0 {
 		return constant(negate), nil // even for a null
 	}
-	column, err := b.placeAll(field, c, &e.List)
-	if err != nil || negate && slices.Contains(column.flaws, isNull) {
+	columns, err := b.lists.remembered([]*filter.List{&e.List}, []*schema.Field{field}, listUse{}, func() ([]placed, error) {
+		column, err := b.placeAll(field, c, &e.List)
+		if err == nil {
+			column.sort(field.Leaf)
+		}
+		return []placed{column}, err
+	})
+	if err != nil || negate && slices.Contains(columns[0].flaws, isNull) {
 		return never, err
 	}
-	values, _ := column.set(field.Leaf)
-	return b.test(field, values, negate, false), nil
+	return b.test(field, columns[0].set(field.Leaf), negate, false), nil
 }
 
 func lengthOf(list *filter.List) int { return len(list.Ints) + len(list.Strings) + len(list.Others) }
@@ -69,6 +74,11 @@ type placed struct {
 	table *textTable
 	// flaws is nil when there are none. The key of a flawed member means nothing.
 	flaws []flaw
+
+	// These are set by sort.
+	keyPoints  ranges[int64]
+	textPoints ranges[string]
+	distinct   int
 }
 
 func (b *binder) placeAll(field *schema.Field, c filter.Column, list *filter.List) (placed, error) {
@@ -113,7 +123,7 @@ func integersAreKeys(leaf *parquet.Leaf) bool {
 }
 
 // withoutFlawed drops from all columns the positions at which any has a flaw.
-func withoutFlawed(columns ...placed) []placed {
+func withoutFlawed(columns []placed) []placed {
 	var flawed []flaw
 	for _, column := range columns {
 		if flawed == nil && column.flaws != nil {
@@ -154,16 +164,25 @@ func (p *placed) intern() {
 	p.table = newTextTable(p.texts, p.keys)
 }
 
-// set returns the values of the sound members, and how many they are.
-func (p *placed) set(leaf *parquet.Leaf) (values valueSet, distinct int) {
+// sort puts the sound members in order.
+func (p *placed) sort(leaf *parquet.Leaf) {
 	if !leaf.Domain.Textual() {
 		keys := sortedKeys(soundOnes(p.keys, p.flaws))
-		return newKeySet(leaf, keyPoints(keys)), len(keys)
+		p.keyPoints, p.distinct = keyPoints(keys), len(keys)
+		return
 	}
 	texts := soundOnes(p.texts, p.flaws)
 	if p.table != nil && p.flaws == nil {
 		texts = p.table.texts
 	}
 	texts = sortedTexts(texts)
-	return newTextSet(leaf, textPoints(texts)), len(texts)
+	p.textPoints, p.distinct = textPoints(texts), len(texts)
+}
+
+// set returns the values of the sound members.
+func (p *placed) set(leaf *parquet.Leaf) valueSet {
+	if leaf.Domain.Textual() {
+		return newTextSet(leaf, p.textPoints)
+	}
+	return newKeySet(leaf, p.keyPoints)
 }

@@ -25,7 +25,8 @@ func (b *binder) inTuples(e filter.InTuples, negate bool) (*Node, error) {
 		return nil, b.fail(0, "%v needs a list for each column, all of one length", e.Columns)
 	}
 	set := &TupleSet{negated: negate}
-	var columns []placed
+	var names []filter.Column
+	var lists []*filter.List
 	outOfSight, alwaysNull := false, false
 	for i, c := range e.Columns {
 		field, err := b.scalar(c, false)
@@ -39,42 +40,56 @@ func (b *binder) inTuples(e filter.InTuples, negate bool) (*Node, error) {
 			alwaysNull = true
 			continue
 		}
-		column, err := b.placeAll(field, c, &e.Lists[i])
-		if err != nil {
-			return nil, err
-		}
-		set.Fields, columns = append(set.Fields, field), append(columns, column)
+		set.Fields, names, lists = append(set.Fields, field), append(names, c), append(lists, &e.Lists[i])
 	}
 	switch {
 	case lengthOf(&e.Lists[0]) == 0:
 		return constant(negate), nil
-	case outOfSight && (negate || columns == nil):
+	case outOfSight && (negate || lists == nil):
 		return always, nil
-	case alwaysNull && !negate, columns == nil:
+	case alwaysNull && !negate, lists == nil:
 		return never, nil
 	}
-	return b.tupleNode(set, columns), nil
+	var err error
+	set.columns, err = b.lists.remembered(lists, set.Fields, listUse{true, negate}, func() ([]placed, error) {
+		return b.placeTuples(set, names, lists)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return b.tupleNode(set), nil
 }
 
-func (b *binder) tupleNode(set *TupleSet, columns []placed) *Node {
-	if !set.negated {
-		columns = withoutFlawed(columns...)
+func (b *binder) placeTuples(set *TupleSet, names []filter.Column, lists []*filter.List) (columns []placed, err error) {
+	columns = make([]placed, len(lists))
+	for i, list := range lists {
+		if columns[i], err = b.placeAll(set.Fields[i], names[i], list); err != nil {
+			return nil, err
+		}
 	}
+	if !set.negated {
+		columns = withoutFlawed(columns)
+	}
+	for i := range columns {
+		columns[i].intern()
+		columns[i].sort(set.Fields[i].Leaf)
+	}
+	return columns, nil
+}
+
+func (b *binder) tupleNode(set *TupleSet) *Node {
 	var terms []*Node
 	varying, flawed := 0, false
 	for i, field := range set.Fields {
-		column := &columns[i]
-		column.intern()
+		column := &set.columns[i]
 		if flawed = flawed || column.flaws != nil; slices.Contains(column.flaws, isNull) {
 			continue
 		}
-		values, distinct := column.set(field.Leaf)
-		if terms = append(terms, b.test(field, values, set.negated, false)); distinct > 1 {
+		if terms = append(terms, b.test(field, column.set(field.Leaf), set.negated, false)); column.distinct > 1 {
 			varying++
 		}
 	}
 	if varying > 1 || flawed { // otherwise the tuples are every combination of their values
-		set.columns = columns
 		terms = append(terms, &Node{Op: Tuples, Tuples: set})
 	}
 	if set.negated {
