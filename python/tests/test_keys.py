@@ -41,14 +41,16 @@ def ids(table):
     return table["id"].to_pylist()
 
 
-def where(db, condition):
+def where(db, condition, keys=None):
+    if keys is not None:
+        db.register("keys", keys)
     return [row[0] for row in db.sql(f"SELECT id FROM t WHERE {condition} ORDER BY id").fetchall()]
 
 
 def test_every_form_of_keys(events, tmp_path):
     dataset, db, table = events
     keys = table.select(["user", "tenant"])[::9]
-    expected = where(db, "EXISTS (FROM keys k WHERE k.tenant = t.tenant AND k.user = t.user)")
+    expected = where(db, "EXISTS (FROM keys k WHERE k.tenant = t.tenant AND k.user = t.user)", keys)
     assert len(expected) > len(keys)
     pairs = list(zip(keys["tenant"].to_pylist(), keys["user"].to_pylist(), strict=True))
     for form in pairs, set(pairs), keys, keys.combine_chunks().to_batches()[0], keys.to_pandas(), pl.DataFrame(keys):
@@ -68,11 +70,10 @@ def test_long_lists(events, columns):
     keys = pa.table(db.sql(f"SELECT {columns} FROM t WHERE id % 11 = 0"))
     names = keys.column_names
     equal = " AND ".join(f"k.{name} = t.{name}" for name in names)
-    assert ids(dataset.read(f"({columns}) IN ?", [keys])) == where(db, f"EXISTS (FROM keys k WHERE {equal})")
-    if keys := keys.drop_null():
-        perhaps = f"({equal}) IS NOT FALSE"
-        keys = keys[:1200]
-        assert ids(dataset.read(f"({columns}) NOT IN ?", [keys])) == where(db, f"NOT EXISTS (FROM keys k WHERE {perhaps})")
+    assert ids(dataset.read(f"({columns}) IN ?", [keys])) == where(db, f"EXISTS (FROM keys k WHERE {equal})", keys)
+    keys = keys.drop_null()[:1200]
+    expected = where(db, f"NOT EXISTS (FROM keys k WHERE ({equal}) IS NOT FALSE)", keys)
+    assert ids(dataset.read(f"({columns}) NOT IN ?", [keys])) == expected
 
 
 @pytest.mark.parametrize("condition", ["tags['a'] = 2", "tags['b'] IS NULL", "tags['a'] > user", "tags['b'] != 1"])

@@ -54,6 +54,7 @@ func TestFixtures(t *testing.T) {
 			table.checkRandomQueries(t, 6)
 			if strings.HasPrefix(v.name, "bucket_") || strings.HasPrefix(v.name, "composite_key_") {
 				table.checkHashPruning(t)
+				table.checkTuplePruning(t)
 			}
 		})
 	}
