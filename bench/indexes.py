@@ -63,7 +63,7 @@ def peers(args: argparse.Namespace) -> None:
     def with_indexes(_: Path) -> engines.Query:
         winnow.clear_cache()
         dataset = cache(lambda: indexed(args))
-        return lambda where, columns: dataset().read(where=engines.sql(where), columns=columns)
+        return lambda where, columns, _top: dataset().read(where=engines.sql(where), columns=columns)
 
     engines.ENGINES["winnow"] = with_indexes
     args.engines = [name for name in engines.ENGINES if importlib.util.find_spec(name)]
@@ -180,6 +180,7 @@ def main() -> None:
     parser.add_argument("--memory-limit", default="64MiB", help="for the timed builds")
     parser.add_argument("--columns", nargs="+", choices=COLUMNS, default=list(COLUMNS), help="to sweep")
     parser.add_argument("--select", nargs="+", help="sweep reads of these columns, and not counts")
+    parser.add_argument("--quick", action="store_true", help="as for compare.py")
     parser.add_argument("--runs", type=int, default=7)
     parser.add_argument("--seconds", type=float, default=0.3, help="the least time for each point of the sweep")
     parser.add_argument("--seed", type=int, default=1)

@@ -18,6 +18,15 @@ func (c *Chunk) Unplaced() bool {
 	return c.OffsetIndex.Length == 0 && c.Leaf.MaxRep == 0 && c.knownWalk() == nil
 }
 
+// Hot guesses, from its last page, whether the chunk is in the cache and decompressed.
+func (c *Chunk) Hot() bool {
+	pages, _ := cache.Get[[]parquet.PageLocation](c.Group.File.Cache, c.key(cache.OffsetIndex, 0))
+	if w := c.knownWalk(); pages == nil && w != nil {
+		pages = w.pages
+	}
+	return len(pages) > 0 && c.cached(cache.Page, pages[len(pages)-1].Offset)
+}
+
 // Placement walks the headers of a chunk that is not repeated.
 func (c *Chunk) Placement() (Placement, error) {
 	w, err := c.walkAll()

@@ -100,6 +100,14 @@ func (a *Answer) Lacks(from, to int64) bool {
 	return true
 }
 
+// Few reports whether the rows are exact, and so few that they are held as a list.
+func (a *Answer) Few() bool {
+	return a.Exact() && a.bins == 0 && len(a.toggled.sets) == 0 && a.toggled.sparse(a.sidecar.Rows)
+}
+
+// Listed returns, after Load, those of the Few rows that lie in [from, to), in order.
+func (a *Answer) Listed(from, to int64) []uint32 { return a.toggled.fewIn(from, to) }
+
 // Fill overwrites dst, after Load, with n of the file's rows from base on.
 func (a *Answer) Fill(dst selection.Bitmap, base int64, n int) error {
 	s, first := a.sidecar, int(base/ChunkRows)

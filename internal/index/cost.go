@@ -12,12 +12,13 @@ type Cost struct {
 
 // What the parts of a lookup take, besides reading their bytes.
 const (
-	listedRowCost = 1.0
-	sortedRowCost = 30
-	setRowCost    = 0.8
-	bitmapRowCost = 0.004 // of a pass over a bitmap
+	listedRowCost = 2.5
+	missCost      = 3 // more, where the file's bitmap outgrows the CPU's cache
+	sortedRowCost = 40
+	setRowCost    = 1.5
+	bitmapRowCost = 0.01 // of a pass over a bitmap
 	leafCost      = 2500
-	valueCost     = 14 // to decode a text and test it
+	valueCost     = 20 // to decode a text and test it
 )
 
 func (c *Cost) add(other Cost) {
@@ -29,7 +30,8 @@ func (c Cost) Window(rows, fileRows int64) float64 {
 	return c.PerWindow + c.PerRow*float64(min(rows+ChunkRows, fileRows))
 }
 
-func (c Cost) whole(rows int64) float64 { return c.Once + c.PerWindow + c.PerRow*float64(rows) }
+// whole is the cost for a file. Threads share the windows, so Once counts double.
+func (c Cost) whole(rows int64) float64 { return 2*c.Once + c.PerWindow + c.PerRow*float64(rows) }
 
 // overlap is how many requests to a remote sidecar are in flight at once.
 func (s *Sidecar) overlap() float64 {
@@ -52,8 +54,10 @@ func (s *Sidecar) costOf(p *postings) Cost {
 	if p.sparse(s.Rows) {
 		c.Once += sortedRowCost * float64(p.listed)
 	} else {
-		c.Once += listedRowCost*float64(p.listed) + bitmapRowCost*float64(s.Rows)
-		c.PerRow = 4 * bitmapRowCost
+		const cachedRows = 16 << 20
+		each := listedRowCost + missCost*min(float64(s.Rows)/cachedRows, 3)
+		c.Once += each*float64(p.listed) + bitmapRowCost*float64(s.Rows)
+		c.PerRow = 2 * bitmapRowCost
 	}
 	// A window's requests wait along with those of other windows.
 	c.PerWindow = s.costOfReads(len(p.sets), 0) / s.overlap()
@@ -69,7 +73,7 @@ func (s *Sidecar) costOf(p *postings) Cost {
 }
 
 func (s *Sidecar) costOfSlices(in *Section) Cost {
-	each := 5*bitmapRowCost + s.Price().Byte/s.overlap()/8
+	each := 7*bitmapRowCost + s.Price().Byte/s.overlap()/8
 	return Cost{Once: s.costOfReads(1, 0), PerWindow: s.costOfReads(1, 0) / s.overlap(), PerRow: each * float64(in.sliceCount())}
 }
 

@@ -109,6 +109,7 @@ func (s *Sidecar) load(p *postings) (err error) {
 		return err
 	})
 	slices.Sort(p.few)
+	p.few = slices.Compact(p.few)
 	return err
 }
 

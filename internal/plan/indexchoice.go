@@ -105,8 +105,11 @@ func (e *evidence) byScale(l *lookup) (bool, func() string) {
 
 // byCost weighs this row group's part of the lookup against testing its rows in play.
 func (e *evidence) byCost(step *Step, l *lookup, others []Step) (bool, func() string) {
-	m := e.model(step, l.test, others)
 	a := l.answer.Load()
+	if a != nil && a.Few() && l.paid.Load() {
+		return true, func() string { return "its rows are at hand" }
+	}
+	m := e.model(step, l.test, others)
 	if a == nil {
 		// A search is a gamble: the rows that it finds may cost too much as well.
 		if search, scan := m.shared(l.searchCost, 0), m.byScan(0); l.searchCost > quickSearch && search > scan/2 {
@@ -118,7 +121,10 @@ func (e *evidence) byCost(step *Step, l *lookup, others []Step) (bool, func() st
 	}
 	share := e.share(a)
 	from, to := e.plan.Rows.Hull(0, e.group.Rows)
-	cost := a.Cost.Window(to-from, e.fileIndex.sidecar.Rows) + selectionCost*float64(to-from) + m.afterIndex(share, a.Exact())
+	cost := m.afterIndex(share, a.Exact())
+	if !a.Few() {
+		cost += a.Cost.Window(to-from, e.fileIndex.sidecar.Rows) + selectionCost*float64(to-from)
+	}
 	if !l.paid.Load() {
 		cost += m.shared(a.Cost.Once, share)
 	}

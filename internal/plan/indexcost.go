@@ -15,11 +15,12 @@ import (
 
 // These price a scan against an index, in nanoseconds. bench/indexes.py shows how well.
 const (
-	chunkCost     = 5e3  // to start on a column chunk
-	selectionCost = 0.05 // for each row, to turn bitmaps into a selection
-	numberCost    = 0.3  // to test a row's number or dictionary code
-	textCost      = 6
-	pickCost      = 2 // to pick a row out from among those not in play
+	chunkCost     = 5e3 // to start on a column chunk
+	selectionCost = 0.1 // for each row, to turn bitmaps into a selection
+	// To test a row's value, by its kind.
+	numberCost, codeCost, patternCost, textCost = 0.4, 0.9, 3, 20
+	pickCost                                    = 4    // to pick a row out from among those not in play
+	copyCost                                    = 0.15 // for each byte of a local page, which unlike a footer is seldom in the CPU's cache
 	// remoteStreams is how many times one connection's bandwidth a scan is taken to get.
 	remoteStreams = 4
 )
@@ -88,6 +89,13 @@ type model struct {
 	rows, covered float64
 	othersShare   float64
 	groups        float64
+	// chunks has the cost of each whole chunk that has been asked for.
+	chunks []chunkPrice
+}
+
+type chunkPrice struct {
+	chunk *column.Chunk
+	nanos float64
 }
 
 func (e *evidence) model(step *Step, test *predicate.Test, others []Step) *model {
@@ -171,23 +179,36 @@ func (m *model) scanLeaf(leaf *parquet.Leaf, rows, tests float64) float64 {
 	dictionary := float64(c.DictionarySize) / float64(max(c.Pages.Length, 1))
 	reached := min(rows, 1)
 	each := numberCost
-	if leaf.Width == 0 && (c.Coding < parquet.PerhapsCoded || dictionary > 0.5) {
+	switch coded := c.Coding >= parquet.PerhapsCoded; {
+	case coded && dictionary < 0.5, leaf.Width > 0 && c.Coding != parquet.NotCoded:
+		each = codeCost
+	case leaf == m.test.Field.Leaf && m.test.IsPattern():
+		each = patternCost
+	case leaf.Domain.Textual():
 		each = textCost
 	}
 	testing := tests * min(rows*(each+pickCost), m.covered*each)
-	return reached*chunkCost + m.wholeChunk(c)*(reached*dictionary+touched*(1-dictionary)) + testing
+	at := slices.IndexFunc(m.chunks, func(p chunkPrice) bool { return p.chunk == c })
+	if at < 0 {
+		at, m.chunks = len(m.chunks), append(m.chunks, chunkPrice{c, m.wholeChunk(c)})
+	}
+	return reached*chunkCost + m.chunks[at].nanos*(reached*dictionary+touched*(1-dictionary)) + testing
 }
 
 // wholeChunk returns the cost of reading and decompressing a chunk.
 func (m *model) wholeChunk(c *column.Chunk) float64 {
-	cost := m.group.File.Price().Byte * float64(c.Pages.Length)
+	compressed := c.Pages.Length <= c.UncompressedSize*19/20
+	if compressed && c.Hot() {
+		return copyCost * float64(c.UncompressedSize)
+	}
+	cost := (m.group.File.Price().Byte + copyCost) * float64(c.Pages.Length)
 	if m.group.File.Remote() {
 		cost /= remoteStreams
 	}
 	if c.Coding == parquet.NotCoded && c.UncompressedSize < int64(c.Leaf.Width)*c.Values { // as deltas are
-		cost += numberCost * float64(c.Values)
+		cost += codeCost * float64(c.Values)
 	}
-	if c.Pages.Length > c.UncompressedSize*19/20 {
+	if !compressed {
 		return cost
 	}
 	perByte := DecodeCost

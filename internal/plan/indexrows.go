@@ -155,6 +155,14 @@ func (e *evidence) evaluate(p *part, proven selection.Selection) (rows, sure sel
 	}
 	const windowRows = 1 << 20
 	g, exact := e.plan, p.exact()
+	if p.answer != nil && p.answer.Few() {
+		for _, inFile := range p.answer.Listed(g.FirstRow, g.FirstRow+e.group.Rows) {
+			if row := int64(inFile) - g.FirstRow; g.Rows.Next(row) == row {
+				rows = rows.Append(row, row+1)
+			}
+		}
+		return rows, nil, nil
+	}
 	for from := g.Rows.Next(0); from >= 0 && err == nil; {
 		_, to := g.Rows.Hull(from, from+windowRows)
 		if n := int(to - from); !p.lacks(g.FirstRow+from, g.FirstRow+to) {

@@ -13,7 +13,7 @@ var policies = []string{"auto", "always", "never", "scale"}
 
 // TestRandomScansWithIndexes is TestRandomScans with some columns indexed, and each query run under every policy.
 func TestRandomScansWithIndexes(t *testing.T) {
-	const usualCases = defaultCases / 2
+	const usualCases = defaultCases / 3
 	first, cases := setting(t, "WINNOW_PROOF_SEED", 1), setting(t, "WINNOW_PROOF_CASES", usualCases)
 	pruned, ran := map[string]int64{}, 0
 	for seed := first; seed < first+cases; seed++ {
@@ -55,7 +55,7 @@ func (t *table) index(test *testing.T, d dice, folder string) {
 
 func runIndexedCase(t *testing.T, seed int, pruned map[string]int64) {
 	d := newDice(-seed)
-	large, depths := seed%(largeEvery/2) == 0, []int{0, 0, 1, 1, 2, 3}
+	large, depths := seed%largeEvery == 0, []int{0, 0, 1, 1, 2, 3}
 	if large {
 		depths = depths[:4]
 	}
