@@ -205,6 +205,7 @@ func (t *TreeWriter) AddBins(chunk int, bins *[ChunkRows]uint8) {
 // End finishes the section, after EndKeys.
 func (t *TreeWriter) End() error {
 	details := t.root.encode()
+	t.w.section.tree.values = t.values
 	if t.w.section.Kind == Values {
 		details.ref(t.nulls)
 		details.number(int64(len(t.binRanks)))

@@ -60,6 +60,9 @@ func (w *Writer) Copy(from *Sidecar, section *Section) error {
 	return from.CopySection(w.out, section)
 }
 
+// Written returns the manifest and the sidecar's size, after Close.
+func (w *Writer) Written() (*Manifest, int64) { return &w.manifest, w.size }
+
 // Close writes the manifest.
 func (w *Writer) Close() error {
 	at := w.block(w.manifest.encode())

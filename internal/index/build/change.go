@@ -129,8 +129,9 @@ func (o *opened) write(kept []*index.Section, parts []part, memory int, progress
 	case binding.Stamp == "":
 		return fault.InFile(errors.New("it has no ETag or settled time of modification to bind an index to; if it was just written, try again"), o.Status.File)
 	}
+	b := &builder{file: o.file, rows: binding.Rows, memory: memory, progress: func(float64) {}}
 	err := o.folder.Store.(storage.Writer).Put(o.file.Ctx, o.path, func(out io.Writer) error {
-		b := &builder{file: o.file, out: index.NewWriter(out, binding), rows: binding.Rows, memory: memory, progress: func(float64) {}}
+		b.out = index.NewWriter(out, binding)
 		for _, s := range kept {
 			if err := b.out.Copy(o.sidecar, s); err != nil {
 				return err
@@ -153,11 +154,9 @@ func (o *opened) write(kept []*index.Section, parts []part, memory int, progress
 		o.Action = ""
 		return fault.InFile(err, o.Sidecar)
 	}
-	if o.sidecar != nil {
-		o.sidecar.Close()
-		o.sidecar = nil
-	}
-	return o.look()
+	m, size := b.out.Written()
+	o.State, o.Reason, o.Size, o.Sections = Valid, "", size, columnSections(m)
+	return nil
 }
 
 func (o *opened) delete() error {

@@ -135,9 +135,13 @@ func (o *opened) look() error {
 		o.Reason = err.Error()
 	}
 	if m != nil {
-		o.Sections = slices.DeleteFunc(slices.Clone(m.Sections), func(s *index.Section) bool { return s.Kind == index.Pages })
+		o.Sections = columnSections(m)
 	}
 	return nil
+}
+
+func columnSections(m *index.Manifest) []*index.Section {
+	return slices.DeleteFunc(slices.Clone(m.Sections), func(s *index.Section) bool { return s.Kind == index.Pages })
 }
 
 // width is how many files to look at side by side.

@@ -1,0 +1,184 @@
+package index_test
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/s3test"
+	_ "github.com/winnow/winnow/storage/s3"
+)
+
+const smallRows = 3000
+
+// smallFile has the same size and footer for every shift.
+func smallFile(shift int) []byte {
+	return parquetFile([]int{1000, 2000},
+		column{"n", int64Type, func(row int) any { return (row + shift) % 1000 }},
+		column{"s", textType, func(row int) any { return fmt.Sprint("text ", row) }})
+}
+
+func lookupIn(shift int) query {
+	return query{"n = 42", func(row int) bool { return (row+shift)%1000 == 42 }}
+}
+
+// checkActions compares, for each file, its action and then its columns.
+func checkActions(t *testing.T, files []winnow.FileIndex, want ...string) {
+	t.Helper()
+	var got []string
+	for _, f := range files {
+		line := f.Action
+		for _, c := range f.Columns {
+			line += " " + c.Column + ":" + c.Kind[:1]
+		}
+		got = append(got, line)
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+// checkUpkeep takes a folder through its life. put writes a file of it, or with nil deletes one.
+func checkUpkeep(t *testing.T, folder string, opts winnow.Options, put func(name string, data []byte)) {
+	put("p=1/a.parquet", smallFile(0))
+	put("p=2/a.parquet", smallFile(1))
+	opts.IndexPolicy = "always"
+	d := open(t, folder, opts)
+	checkActions(t, build(t, d, []string{"N"}), "built n:v", "built n:v")
+	checkActions(t, build(t, d, []string{"n"}), "kept n:v", "kept n:v")
+	checkActions(t, build(t, d, nil, "s"), "built n:v s:t", "built n:v s:t")
+	checkStrategy(t, d, "n = 42 AND s LIKE '%t 104%'", "index", "index")
+	second := open(t, folder+"/p=2/a.parquet", opts)
+	lookupIn(1).check(t, second, smallRows)
+	checkStrategy(t, second, "n = 42", "index")
+
+	put("p=2/a.parquet", smallFile(2))
+	put("p=2/b.parquet", smallFile(3))
+	if r := lookupIn(2).check(t, second, smallRows); len(r.warnings) != 1 || !strings.Contains(r.warnings[0], "stale") {
+		t.Errorf("got the warnings %q", r.warnings)
+	}
+	if files := must(d.Indexes(t.Context())); files[0].State != "valid" || files[1].State != "stale" || files[2].State != "missing" {
+		t.Errorf("got %+v", files)
+	}
+	files := build(t, d, nil)
+	checkActions(t, files, "kept n:v s:t", "built n:v s:t", "built n:v s:t")
+	if r := lookupIn(2).check(t, second, smallRows); r.warnings != nil || r.PagesRead > 0 {
+		t.Errorf("after a rebuild, read %d pages with the warnings %q", r.PagesRead, r.warnings)
+	}
+
+	put("p=2/b.parquet", nil)
+	checkActions(t, must(d.DropIndexes(t.Context(), winnow.IndexOptions{Columns: []string{"s"}})), "dropped n:v", "dropped n:v")
+	lookupIn(2).check(t, second, smallRows)
+	put("p=2/b.parquet", smallFile(3))
+	if state := must(d.Indexes(t.Context()))[2].State; state != "missing" {
+		t.Errorf("the sidecar of a file that was gone is %s", state)
+	}
+	checkActions(t, must(d.DropIndexes(t.Context(), winnow.IndexOptions{})), "dropped", "dropped", "")
+	checkStrategy(t, d, "n = 42", "scan")
+}
+
+func TestUpkeep(t *testing.T) {
+	t.Parallel()
+	for _, opts := range []winnow.Options{{}, {IndexDir: t.TempDir()}} {
+		folder := t.TempDir()
+		checkUpkeep(t, folder, opts, func(name string, data []byte) {
+			if path := write(t, filepath.Join(folder, name), data); data == nil {
+				_ = os.Remove(path)
+			}
+		})
+		if left := must(filepath.Glob(folder + "/*/.winnow")); left != nil {
+			t.Errorf("%q are left", left)
+		}
+	}
+}
+
+func TestUpkeepOnS3(t *testing.T) {
+	for _, opts := range []winnow.Options{{}, {IndexDir: t.TempDir()}, {IndexDir: s3test.New(t).URL}} {
+		folder := s3test.New(t)
+		checkUpkeep(t, folder.URL, opts, func(name string, data []byte) {
+			if data == nil {
+				folder.Delete(name)
+			} else {
+				folder.Put(name, data)
+			}
+		})
+	}
+}
+
+func TestLookingForSidecarsOnS3(t *testing.T) {
+	folder := s3test.New(t)
+	for i := range 8 {
+		folder.Put(fmt.Sprintf("%d.parquet", i), smallFile(i))
+	}
+	proxy := folder.Proxy()
+	for policy, want := range map[string]int{"auto": 0, "always": 1} {
+		d := open(t, folder.URL, winnow.Options{IndexPolicy: policy})
+		proxy.Reset()
+		must(scan(t, d, "n = 42"))
+		must(scan(t, d, "n = 43"))
+		looks := slices.DeleteFunc(proxy.Requests(), func(r s3test.Request) bool { return !strings.Contains(r.URL.String(), ".winnow") })
+		if len(looks) != want {
+			t.Errorf("under %s, two scans of small files made %d requests for sidecars, want %d", policy, len(looks), want)
+		}
+	}
+}
+
+func TestAFileWithItsOldTimeIsStillKnownByItsFooter(t *testing.T) {
+	path := write(t, filepath.Join(t.TempDir(), "a.parquet"), smallFile(0))
+	then := must(os.Stat(path)).ModTime()
+	build(t, open(t, path, always), []string{"n"})
+	write(t, path, parquetFile([]int{1000, 2000},
+		column{"n", int64Type, func(row int) any { return row%1000 + 1 }},
+		column{"s", textType, func(row int) any { return fmt.Sprint("text ", row) }}))
+	if err := os.Chtimes(path, time.Time{}, then); err != nil {
+		t.Fatal(err)
+	}
+	if r := lookupIn(1).check(t, open(t, path, always), smallRows); len(r.warnings) != 1 || !strings.Contains(r.warnings[0], "footer") {
+		t.Errorf("got the warnings %q", r.warnings)
+	}
+}
+
+func TestAMovedFolderKeepsItsIndexes(t *testing.T) {
+	folder := t.TempDir()
+	name := strings.Repeat("long%", 49) + ".parquet"
+	build(t, open(t, write(t, filepath.Join(folder, "old", name), smallFile(0)), always), []string{"n"})
+	if err := os.Rename(filepath.Join(folder, "old"), filepath.Join(folder, "new")); err != nil {
+		t.Fatal(err)
+	}
+	t.Chdir(filepath.Join(folder, "new"))
+	checkStrategy(t, open(t, name, always), "n = 42", "index")
+}
+
+func TestABuildThatFailsLeavesTheOldSidecar(t *testing.T) {
+	path := write(t, filepath.Join(t.TempDir(), "a.parquet"), smallFile(0))
+	d := open(t, path, always)
+	build(t, d, []string{"n"})
+	before := must(os.ReadFile(sidecarOf(path)))
+	ctx, cancel := context.WithCancel(t.Context())
+	_, err := d.BuildIndexes(ctx, winnow.IndexOptions{Columns: []string{"s"}, OnProgress: func(winnow.IndexProgress) { cancel() }})
+	left := must(os.ReadDir(filepath.Dir(sidecarOf(path))))
+	if !errors.Is(err, context.Canceled) || len(left) != 1 || !bytes.Equal(must(os.ReadFile(sidecarOf(path))), before) {
+		t.Errorf("got %v, and the folder has %v", err, left)
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	folder := t.TempDir()
+	write(t, filepath.Join(folder, "p=1", "a.parquet"), smallFile(0))
+	for words, opts := range map[string]winnow.IndexOptions{
+		"no index to bring up to date": {}, "unknown column": {Columns: []string{"m"}},
+		"not stored in the files": {Columns: []string{"p"}}, "takes only text": {TextColumns: []string{"n"}},
+	} {
+		if _, err := open(t, folder, always).BuildIndexes(t.Context(), opts); !errors.Is(err, winnow.ErrInvalid) || !strings.Contains(err.Error(), words) {
+			t.Errorf("got %v, want %q", err, words)
+		}
+	}
+}
