@@ -21,28 +21,45 @@ type column struct {
 	// Instant: a timestamp is one whatever the time zone.
 	Instant bool `json:"instant,omitempty"`
 	// Finer: a filter sees fractions of a microsecond, which Spark does not.
-	Finer    bool     `json:"finer,omitempty"`
+	Finer bool `json:"finer,omitempty"`
+	// Julian: a date or a timestamp is in the hybrid calendar of Spark 2.
+	Julian   bool     `json:"julian,omitempty"`
 	Children []column `json:"children,omitempty"`
 }
 
-func columnsOf(fields []*schema.Field) []column {
+// calendar says which of a table's values are in the hybrid calendar, by Spark's own rule.
+type calendar struct{ int96, others bool }
+
+func calendarOf(s *schema.Schema) calendar {
+	metadata := s.Arrow.Metadata()
+	version, bySpark := metadata.GetValue("org.apache.spark.version")
+	return calendar{
+		int96:  bySpark && (version < "3.1.0" || metadata.FindKey("org.apache.spark.legacyINT96") >= 0),
+		others: bySpark && (version < "3.0.0" || metadata.FindKey("org.apache.spark.legacyDateTime") >= 0),
+	}
+}
+
+func (old calendar) columnsOf(fields []*schema.Field) []column {
 	columns := make([]column, len(fields))
 	for i, f := range fields {
-		columns[i] = columnOf(f)
+		columns[i] = old.columnOf(f)
 	}
 	return columns
 }
 
-func columnOf(f *schema.Field) column {
-	c := column{Name: f.Arrow.Name, Type: f.Arrow.Type.Name(), Children: columnsOf(f.Children)}
+func (old calendar) columnOf(f *schema.Field) column {
+	c := column{Name: f.Arrow.Name, Type: f.Arrow.Type.Name(), Children: old.columnsOf(f.Children)}
 	switch t := f.Arrow.Type.(type) {
 	case *arrow.FixedSizeBinaryType:
 		c.Width = int32(t.ByteWidth)
 	case arrow.DecimalType:
 		c.Precision, c.Scale = t.GetPrecision(), t.GetScale()
+	case *arrow.Date32Type:
+		c.Julian = old.others
 	case *arrow.TimestampType:
 		int96 := f.Leaf.Domain == parquet.Int96
 		c.Scale, c.Instant, c.Finer = 3*int32(t.Unit), t.TimeZone != "" || int96, t.Unit == arrow.Nanosecond || int96 && !f.Leaf.FromSpark
+		c.Julian = int96 && old.int96 || t.TimeZone != "" && old.others
 	}
 	return c
 }

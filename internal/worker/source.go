@@ -22,12 +22,16 @@ import (
 
 func (c *call) newEnv(ctx context.Context) *table.Env {
 	o := &c.options
+	types := schema.Options{IgnoreStored: true, MaxDepth: o.schemaDepth}
+	if !c.Paimon { // whose schema fixes each unit
+		types.Int96Unit = "us"
+	}
 	return &table.Env{
 		Env: source.Env{
 			Ctx: ctx, Cache: c.cache, Budget: c.budget, Metrics: &c.counters,
 			Kernels: kernel.New(!o.disabled.Has(plan.SIMD)), Limits: o.limits,
 		},
-		SchemaOptions: source.NewSchemaOptions(schema.Options{Int96Unit: "us", IgnoreStored: true, MaxDepth: o.schemaDepth}),
+		SchemaOptions: source.NewSchemaOptions(types),
 		Disabled:      o.disabled, Threads: c.workers.Threads, SkipUnreadable: o.skipUnreadable,
 		OnWarning: func(message string) { _ = c.send(warningFrame, []byte(message)) },
 	}
@@ -77,9 +81,10 @@ func (c *call) describe(ctx context.Context) error {
 		err = fault.New(fault.ErrInvalid, "only a Paimon table has snapshots, tags and branches, and the source is not one")
 	}
 	s := snapshot.Schema()
-	d := description{Paimon: c.Paimon, Columns: columnsOf(s.Fields), Hidden: columnsOf(s.Hidden)}
+	old := calendarOf(s)
+	d := description{Paimon: c.Paimon, Columns: old.columnsOf(s.Fields), Hidden: old.columnsOf(s.Hidden)}
 	if !c.Paimon {
-		d.Hidden = columnsOf([]*schema.Field{schema.FileField, schema.RowField})
+		d.Hidden = old.columnsOf([]*schema.Field{schema.FileField, schema.RowField})
 	}
 	d.SparkSchema, _ = s.Arrow.Metadata().GetValue("org.apache.spark.sql.parquet.row.metadata")
 	if err = cmp.Or(err, snapshot.Close()); err != nil {

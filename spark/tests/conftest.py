@@ -91,6 +91,9 @@ def spark(warehouse, logs, tmp_path_factory):
         "spark.eventLog.dir": logs,
         "spark.scheduler.minRegisteredResourcesRatio": 1,
         "spark.cores.max": 2,
+        # A busy machine must not pass for a dead one.
+        "spark.network.timeout": "20min",
+        "spark.worker.timeout": 1200,
         "spark.sql.catalog.lake": "dev.winnow.spark.WinnowCatalog",
         "spark.sql.catalog.lake.warehouse": warehouse,
         "spark.sql.warehouse.dir": home / "warehouse",

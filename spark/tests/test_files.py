@@ -78,6 +78,19 @@ def test_collations_are_left_to_spark(spark, load, tmp_path):
         assert ids(load(tmp_path / "t").where(where)) == [0, 1]
 
 
+def test_the_old_calendar_is_refused_where_it_differs(spark, load, conf, tmp_path):
+    for kind in ("datetime", "int96"):
+        conf(f"spark.sql.parquet.{kind}RebaseModeInWrite", "LEGACY")
+    rows = "VALUES (0, DATE '0001-01-01'), (1, DATE '2026-03-04') t(id, day)"
+    spark.sql(f"SELECT *, timestamp(day) AS instant FROM {rows}").coalesce(1).write.parquet(str(tmp_path / "t"))
+    frame = load(tmp_path / "t")
+    recent = "day > '2000-01-01' AND instant > '2000-01-01'"
+    assert as_text(frame.where(recent)) == as_text(spark.read.parquet(str(tmp_path / "t")).where("id = 1"))
+    for refused in (frame.select("instant"), frame.where("day = '0001-01-01'").select("id")):
+        with pytest.raises(Exception, match="hybrid calendar"):
+            refused.collect()
+
+
 def test_splits_are_even_and_in_order(load, numbers, conf):
     conf("spark.sql.files.minPartitionNum", 4)
     rows = load(numbers).where("id >= 4000").selectExpr("id", "_row", "spark_partition_id()").collect()

@@ -1,5 +1,9 @@
+import base64
 import json
+from decimal import Decimal
 
+import numpy as np
+import pyarrow as pa
 import pytest
 from observe import filters_in_spark, ids, metric, plan
 
@@ -21,7 +25,7 @@ def as_multiset(rows):
         ("WHERE __paimon_bucket = 99", 0, 0),
         ("WHERE id = 1", 1, 1),
         ("WHERE __paimon_bucket IN (0, 1)", 2, 204),
-        ("WHERE __paimon_bucket NOT IN (1, NULL)", 0, 0),
+        ("WHERE __paimon_bucket NOT IN (1, NULL) OR __paimon_bucket = 3", 1, 96),
         ("WHERE __paimon_bucket IS NULL", 0, 0),
         ("WHERE NOT (__paimon_bucket <=> 1)", 3, 305),
         ("WHERE __paimon_bucket = 1 OR payload = 'v1'", 4, 96),
@@ -35,6 +39,10 @@ def test_bucket_filter(spark, repro, where, files, rows):
     assert metric(spark, "files planned") == files
     assert f"PlannedFiles: {files} of 4" in plan(frame)
     assert not filters_in_spark(frame)
+
+
+def test_not_in_with_null(spark, repro):
+    assert spark.sql(f"SELECT * FROM {repro} WHERE __paimon_bucket NOT IN (1, NULL)").collect() == []
 
 
 def test_count_of_nothing_is_zero(spark, repro):
@@ -52,7 +60,7 @@ def test_hidden_columns(spark, repro):
 
 
 def test_a_join_prunes_buckets(spark, repro, write):
-    keys = write({"key": [1, 7], "wanted": ["yes", "no"]})
+    keys = write({"key": pa.array([1, 7], pa.int32()), "wanted": ["yes", "no"]})
     joined = f"FROM {repro} JOIN parquet.`{keys}` k ON id = k.key WHERE wanted = 'yes'"
     assert spark.sql(f"SELECT /*+ BROADCAST(k) */ payload {joined}").collect() == [("v1",)]
     assert metric(spark, "files planned") == 1
@@ -72,6 +80,42 @@ def test_rows_are_paimons(spark, warehouse, table, view):
     rows = spark.sql(f"SELECT *, __paimon_bucket FROM lake.db.{table}").collect()
     assert rows
     assert as_multiset(row.asDict() for row in rows) == as_multiset(expected(warehouse, view))
+
+
+def test_all_types(spark, warehouse):
+    def micros(text):
+        return int(np.datetime64(text[:26], "us").astype(int))
+
+    # For each kind of column: what to ask of Spark, and what Paimon's text then comes to.
+    forms = {
+        "c_timestamp": ("unix_micros(timestamp(concat({}, 'Z')))", micros),
+        "c_zoned": ("unix_micros({})", micros),
+        "c_time": ("{}", lambda text: micros(f"1970-01-01T{text}") // 1000),
+        "c_decimal": ("{}", Decimal),
+        "c_date": ("string({})", str),
+        "c_float": ("{}", lambda number: float(np.float32(number))),
+        "c_double": ("{}", float),
+        ("c_binary", "c_bytes"): ("{}", base64.b64decode),
+        "": ("{}", lambda value: value),
+    }
+    table = spark.table("lake.db.all_types")
+    chosen = {name: next(form for kind, form in forms.items() if name.startswith(kind)) for name in table.columns}
+    rows = table.selectExpr(*(ask.format(name) for name, (ask, _) in chosen.items())).collect()
+    ours = [[bytes(value) if isinstance(value, bytearray) else value for value in row] for row in rows]
+    theirs = [
+        [None if row[name] is None else parse(row[name]) for name, (_, parse) in chosen.items()]
+        for row in expected(warehouse, "all_types")
+    ]
+    assert sorted(map(repr, ours)) == sorted(map(repr, theirs))
+
+
+@pytest.mark.parametrize("table", ["nested_append", "nested_pk"])
+def test_top_rows_of_a_field(spark, warehouse, table):
+    query = f"SELECT id, point.z, list FROM lake.db.{table} WHERE point.y > 3 ORDER BY point.x DESC LIMIT 2"
+    passing = [row for row in expected(warehouse, table) if (row["point"]["y"] or 0) > 3 and row["point"]["x"]]
+    best = sorted(passing, key=lambda row: -row["point"]["x"])[:2]
+    assert len(best) == 2
+    assert spark.sql(query).collect() == [(row["id"], row["point"]["z"], row["list"]) for row in best]
 
 
 def test_a_table_by_its_path(load, warehouse):

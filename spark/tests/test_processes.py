@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from processes import descendants, eventually, executors_workers
 
-ROWS = 400_000
+ROWS = 1_000_000
 LISTENING = "0A"
 
 
@@ -20,8 +20,8 @@ class Gate(BaseHTTPRequestHandler):
         data, server = self.server.data, self.server
         first, last = re.fullmatch(r"bytes=(\d*)-(\d+)", self.headers["Range"]).groups()
         first, end = (int(first), int(last) + 1) if first else (len(data) - int(last), len(data))
-        # The last row group of each of two splits.
-        if any(first <= share * len(data) < end for share in (0.45, 0.95)):
+        # A row group in the middle of each of two splits, and not the footer.
+        if any(first <= share * len(data) < end for share in (0.25, 0.65)):
             server.held.append(first)
             server.opened.wait()
         self.send_response(206)

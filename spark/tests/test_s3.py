@@ -12,7 +12,9 @@ KEY, SECRET = "winnow-test", "winnow-test-secret"  # those of .ci/seaweedfs
 @pytest.fixture(scope="module")
 def remote(s3_endpoint, warehouse):
     """A warehouse in a private bucket."""
-    store = pyarrow.fs.S3FileSystem(access_key=KEY, secret_key=SECRET, endpoint_override=s3_endpoint, region="us-east-1")
+    store = pyarrow.fs.S3FileSystem(
+        access_key=KEY, secret_key=SECRET, endpoint_override=s3_endpoint, region="us-east-1"
+    )
     folder = f"private/{uuid.uuid4()}"
     for file in (warehouse / "db.db/four_manifests_pk").rglob("*"):
         if file.is_file():

@@ -21,13 +21,13 @@ final class ArrowVector extends ColumnVector {
     SAME,
     UNSIGNED,
     HALF_FLOAT,
-    MILLISECONDS,
-    NANOSECONDS,
+    OTHER_UNIT,
+    JULIAN,
     NULLS
   }
 
+  private final Field field;
   private final Form form;
-  private final int width;
   private final boolean hasOffsets;
   private final boolean hasValues;
   /** All of Arrow's children, and those that Spark asked for. A filter may need more than it does. */
@@ -42,8 +42,8 @@ final class ArrowVector extends ColumnVector {
 
   ArrowVector(Field field, DataType type) {
     super(type);
+    this.field = field;
     form = formOf(field);
-    width = field.width;
     hasOffsets = field.type.matches("utf8|binary|list|map");
     hasValues = field.children.length == 0;
     children = new ArrowVector[field.children.length];
@@ -72,13 +72,16 @@ final class ArrowVector extends ColumnVector {
   }
 
   private static Form formOf(Field field) {
+    if (field.least > Long.MIN_VALUE) {
+      return Form.JULIAN;
+    }
     switch (field.type) {
       case "null":
         return Form.NULLS;
       case "float16":
         return Form.HALF_FLOAT;
       case "timestamp":
-        return field.scale == 3 ? Form.MILLISECONDS : field.scale == 9 ? Form.NANOSECONDS : Form.SAME;
+        return field.scale == 6 ? Form.SAME : Form.OTHER_UNIT;
       default:
         return field.type.startsWith("uint") ? Form.UNSIGNED : Form.SAME;
     }
@@ -141,9 +144,11 @@ final class ArrowVector extends ColumnVector {
 
   @Override
   public int getInt(int row) {
-    return form == Form.UNSIGNED
-        ? Platform.getShort(bytes, values + 2L * row) & 0xffff
-        : Platform.getInt(bytes, values + 4L * row);
+    if (form == Form.UNSIGNED) {
+      return Platform.getShort(bytes, values + 2L * row) & 0xffff;
+    }
+    int stored = Platform.getInt(bytes, values + 4L * row);
+    return form == Form.SAME ? stored : (int) checkCalendar(stored);
   }
 
   @Override
@@ -155,7 +160,18 @@ final class ArrowVector extends ColumnVector {
     if (form == Form.SAME) {
       return stored;
     }
-    return form == Form.MILLISECONDS ? Math.multiplyExact(stored, 1000L) : Math.floorDiv(stored, 1000L);
+    return checkCalendar(
+        field.scale == 3 ? Math.multiplyExact(stored, 1000L) : field.scale == 9 ? Math.floorDiv(stored, 1000L) : stored);
+  }
+
+  private long checkCalendar(long value) {
+    if (value < field.least) {
+      throw new WinnowException(
+          "column \"" + field.name + "\" has a date before 1582-10-15 or a timestamp before 1900 in the hybrid calendar"
+              + " of Spark 2, which is not supported; read it with format(\"parquet\")",
+          false);
+    }
+    return value;
   }
 
   @Override
@@ -207,8 +223,8 @@ final class ArrowVector extends ColumnVector {
     if (isNullAt(row)) {
       return null;
     }
-    long start = hasOffsets ? offset(row) : (long) width * row;
-    byte[] value = new byte[hasOffsets ? offset(row + 1) - offset(row) : width];
+    long start = hasOffsets ? offset(row) : (long) field.width * row;
+    byte[] value = new byte[hasOffsets ? offset(row + 1) - offset(row) : field.width];
     Platform.copyMemory(bytes, values + start, value, Platform.BYTE_ARRAY_OFFSET, value.length);
     return value;
   }

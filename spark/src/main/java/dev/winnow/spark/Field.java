@@ -20,6 +20,8 @@ import org.apache.spark.sql.types.YearMonthIntervalType;
 /** A column, or a part of one, as Arrow holds it. internal/worker/column.go describes it. */
 final class Field implements Serializable {
   private static final long serialVersionUID = 1L;
+  private static final long FIRST_GREGORIAN_DAY = -141_427;
+  private static final long MICROS_OF_1900 = -2_208_988_800_000_000L;
 
   final String name;
   final String type;
@@ -28,6 +30,8 @@ final class Field implements Serializable {
   final int scale;
   final boolean instant;
   final boolean finer;
+  /** The least value that means what it does in Spark. Below it, the files' calendar differs. */
+  final long least;
   final Field[] children;
 
   private Field(String name, String type, JsonNode node, Field[] children) {
@@ -39,6 +43,8 @@ final class Field implements Serializable {
     scale = node.path("scale").asInt();
     instant = node.path("instant").asBoolean();
     finer = node.path("finer").asBoolean();
+    boolean julian = node.path("julian").asBoolean();
+    least = !julian ? Long.MIN_VALUE : type.equals("date32") ? FIRST_GREGORIAN_DAY : MICROS_OF_1900;
   }
 
   /** Returns a struct of the columns in some lists. */
@@ -172,6 +178,6 @@ final class Field implements Serializable {
   }
 
   private List<Object> layout() {
-    return Arrays.asList(type, precision, scale, instant, finer);
+    return Arrays.asList(type, precision, scale, instant, finer, least);
   }
 }

@@ -51,11 +51,18 @@ final class Operand {
     return kind() != null && !field.finer;
   }
 
+  /** Reports whether early values are refused. Spark must then be shown those that could matter. */
+  boolean julian() {
+    return field.least > Long.MIN_VALUE;
+  }
+
   /** Reports whether a literal is of the column's own type, in the form that Spark computes with. */
   boolean takes(Literal<?> literal) {
     Object value = literal.value();
     if (value instanceof Decimal) {
       return type instanceof DecimalType && ((Decimal) value).scale() <= ((DecimalType) type).scale();
+    } else if ((value instanceof Integer || value instanceof Long) && julian()) {
+      return literal.dataType().equals(type) && ((Number) value).longValue() > field.least;
     }
     return literal.dataType().equals(type)
         && (value == null

@@ -76,7 +76,7 @@ final class Pushdown
 
   @Override
   public boolean pushLimit(int limit) {
-    if (counting) {
+    if (counting || query.has("limit")) {
       return false;
     }
     query.put("limit", limit);
