@@ -29,9 +29,5 @@ def ids(frame):
 
 def as_text(frame):
     """The rows in a form in which NaN equals NaN, and -0.0 differs from 0.0."""
-    return sorted(
-        row[0]
-        for row in frame.selectExpr(
-            "to_json(struct(*), map('timestampFormat', 'y-M-d H:m:s.SSSSSSXXX', 'timestampNTZFormat', 'y-M-d H:m:s.SSSSSS'))"
-        ).collect()
-    )
+    formats = "'timestampFormat', 'y-M-d H:m:s.SSSSSSXXX', 'timestampNTZFormat', 'y-M-d H:m:s.SSSSSS'"
+    return sorted(row[0] for row in frame.selectExpr(f"to_json(struct(*), map({formats}))").collect())

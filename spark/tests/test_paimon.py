@@ -112,7 +112,8 @@ def test_all_types(spark, warehouse):
 @pytest.mark.parametrize("table", ["nested_append", "nested_pk"])
 def test_top_rows_of_a_field(spark, warehouse, table):
     query = f"SELECT id, point.z, list FROM lake.db.{table} WHERE point.y > 3 ORDER BY point.x DESC LIMIT 2"
-    passing = [row for row in expected(warehouse, table) if (row["point"]["y"] or 0) > 3 and row["point"]["x"]]
+    rows = [row for row in expected(warehouse, table) if row["point"]]
+    passing = [row for row in rows if (row["point"]["y"] or 0) > 3 and row["point"]["x"]]
     best = sorted(passing, key=lambda row: -row["point"]["x"])[:2]
     assert len(best) == 2
     assert spark.sql(query).collect() == [(row["id"], row["point"]["z"], row["list"]) for row in best]
