@@ -29,6 +29,7 @@ import (
 type Dataset struct {
 	engine   *Engine
 	table    table.Table
+	sources  []string // nil for a reader
 	opts     Options
 	disabled plan.Stages
 	schemas  *source.SchemaOptions
@@ -52,9 +53,13 @@ func (e *Engine) Open(ctx context.Context, opts Options, sources ...string) (*Da
 	if len(sources) == 0 || slices.Contains(sources, "") {
 		return nil, fault.New(fault.ErrInvalid, "a source is needed: a file, a folder, a glob or a URL")
 	}
-	return e.open(ctx, opts, func(tableOpts files.Options) (table.Table, error) {
+	d, err := e.open(ctx, opts, func(tableOpts files.Options) (table.Table, error) {
 		return files.Connect(ctx, sources, opts.Storage, tableOpts)
 	})
+	if err == nil {
+		d.sources, d.opts.Storage = slices.Clone(sources), maps.Clone(opts.Storage)
+	}
+	return d, err
 }
 
 // OpenReader opens the Parquet file of size bytes that r holds. name stands for

@@ -1,15 +1,11 @@
 package winnow
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
-	"unicode"
 
-	"github.com/winnow/winnow/internal/metrics"
+	"github.com/winnow/winnow/internal/explain"
 	"github.com/winnow/winnow/internal/plan"
 	"github.com/winnow/winnow/internal/scan"
 )
@@ -26,6 +22,10 @@ type ExplainOptions struct {
 type Explanation struct {
 	Analyzed bool     `json:"analyzed"`
 	Columns  []string `json:"columns"`
+	// Funnel goes from the files down to the rows.
+	Funnel []FunnelStep `json:"funnel"`
+	// FoldersPruned were ruled out by their names, so their files are counted nowhere.
+	FoldersPruned int64 `json:"folders_pruned"`
 	// Filters has the filter's conjuncts, as they were written.
 	Filters []FilterPlan `json:"filters"`
 	// Order is nil for a query without one.
@@ -34,6 +34,21 @@ type Explanation struct {
 	Files []FilePlan `json:"files"`
 	// Metrics are those of planning alone, unless Analyzed.
 	Metrics Metrics `json:"metrics"`
+}
+
+// FunnelStep is how much is left at one level.
+type FunnelStep struct {
+	// Unit is, in order: for a Paimon table "manifests", that were opened; "files",
+	// that were opened; "columns", that the query names; "row groups", that were read;
+	// "pages", of data that were used; and "rows", that were returned. Without
+	// Analyze, "candidate rows" stands for the last two.
+	Unit string `json:"unit"`
+	Kept int64  `json:"kept"`
+	// Total is what Kept is a part of, or nil if that is unknown. For pages it counts
+	// those of the columns and row groups kept, and for rows those of the files kept.
+	Total *int64 `json:"total"`
+	// Bytes is the stored size of what is left, for rows that of their Arrow buffers, or nil.
+	Bytes *int64 `json:"bytes"`
 }
 
 // FilterPlan says how a conjunct is decided.
@@ -45,6 +60,8 @@ type FilterPlan struct {
 	Strategy string      `json:"strategy"`
 	Reason   string      `json:"reason"`
 	Stages   []StagePlan `json:"stages"`
+	// Advice is empty unless it pruned nothing or little.
+	Advice []Advice `json:"advice,omitempty"`
 }
 
 // OrderPlan says how the top rows are found.
@@ -66,7 +83,7 @@ type StagePlan struct {
 	Reason string `json:"reason"`
 }
 
-// FilePlan lists the row groups of a file that the scan reached.
+// FilePlan lists the row groups of a file that the scan opened.
 type FilePlan struct {
 	Path      string         `json:"path"`
 	RowGroups []RowGroupPlan `json:"row_groups"`
@@ -83,130 +100,69 @@ type RowGroupPlan struct {
 	CandidateRows int64 `json:"candidate_rows"`
 }
 
-var outcomeNames = map[plan.Outcome]string{
-	metrics.GroupsRead:             "read",
-	metrics.GroupsAnsweredMetadata: "answered_metadata",
-	metrics.GroupsPrunedStatistics: "pruned_statistics",
-	metrics.GroupsPrunedBloom:      "pruned_bloom_filter",
-	metrics.GroupsPrunedDictionary: "pruned_dictionary",
-	metrics.GroupsPrunedPageIndex:  "pruned_page_index",
-	metrics.GroupsPrunedIndex:      "pruned_index",
-	metrics.GroupsPrunedCache:      "pruned_cache",
-	metrics.GroupsPrunedLimit:      "pruned_limit",
-}
-
 // Explain shows what a query reads, what it skips, and why.
 func (d *Dataset) Explain(ctx context.Context, q Query, opts ExplainOptions) (*Explanation, error) {
 	s, err := d.start(ctx, q, scan.Query{Count: opts.Count, PlanOnly: !opts.Analyze}, true)
-	if err == nil {
-		err = s.drain()
+	if err != nil {
+		return nil, err
 	}
+	run := explain.Run{Trace: s.trace, Counters: &s.counters}
+	resultBytes, err := s.measure()
 	if err != nil {
 		return nil, err
 	}
 	e := &Explanation{Analyzed: opts.Analyze, Columns: []string{}, Filters: []FilterPlan{}, Files: []FilePlan{}, Metrics: s.Metrics()}
-	if !opts.Analyze {
+	if opts.Analyze {
+		run.Pages = &s.trace.Pages
+	} else {
 		e.Metrics.RowsReturned = 0
 	}
-	for i := 0; i < s.Schema().NumFields() && !opts.Count; i++ {
-		e.Columns = append(e.Columns, s.Schema().Field(i).Name)
-	}
-	for i, term := range s.filter.Terms {
-		f := FilterPlan{Expr: clip(term.String(), 500)}
-		var stages []plan.StageReport
-		f.Strategy, f.Reason, stages = s.trace.Report(i, d.disabled)
-		for _, stage := range stages {
-			f.Stages = append(f.Stages, StagePlan{Stage(stage.Stage.String()), stage.Pruned, stage.Proven, stage.Summary})
+	if !opts.Count {
+		run.ResultBytes = &resultBytes
+		for _, field := range s.Schema().Fields() {
+			e.Columns = append(e.Columns, field.Name)
 		}
-		e.Filters = append(e.Filters, f)
+	}
+	for _, step := range run.Funnel() {
+		e.Funnel = append(e.Funnel, FunnelStep(step))
+	}
+	e.FoldersPruned = max(0, s.trace.PathsPruned.Load()-(e.Metrics.FilesTotal-e.Metrics.FilesPlanned))
+	for i, term := range s.filter.Terms {
+		e.Filters = append(e.Filters, d.filterPlan(s.trace, i, term.String()))
 	}
 	if by, reasons := s.scan.ExplainOrder(); by != "" {
 		e.Order = &OrderPlan{by, *q.Limit, append([]string{}, reasons...)}
 	}
-	for _, path := range slices.Sorted(maps.Keys(s.trace.Files)) {
-		f := FilePlan{Path: path}
-		for _, g := range s.trace.Files[path] {
-			f.RowGroups = append(f.RowGroups, RowGroupPlan{g.Index, outcomeNames[g.Outcome], g.Rows, g.Candidates})
+	for _, path := range slices.Sorted(maps.Keys(s.trace.Sizes)) {
+		f := FilePlan{Path: path, RowGroups: []RowGroupPlan{}}
+		for _, g := range run.Groups(path) {
+			f.RowGroups = append(f.RowGroups, RowGroupPlan{g.Index, explain.OutcomeName(g.Outcome), g.Rows, g.Candidates})
 		}
-		slices.SortFunc(f.RowGroups, func(a, b RowGroupPlan) int { return cmp.Compare(a.Index, b.Index) })
 		e.Files = append(e.Files, f)
 	}
 	return e, nil
 }
 
-func clip(text string, most int) string {
-	for i := range text {
-		if most--; most < 0 {
-			return text[:i] + "…"
+// measure runs a scan to its end, and returns the size of its batches.
+func (s *Scanner) measure() (bytes int64, err error) {
+	defer s.Close()
+	for s.Next() {
+		for i := 0; s.batch != nil && i < int(s.batch.NumCols()); i++ {
+			bytes += int64(s.batch.Column(i).Data().SizeInBytes())
 		}
 	}
-	return text
+	return bytes, s.err
 }
 
-// String gives the plan as text for people.
-func (e *Explanation) String() string {
-	var text strings.Builder
-	line := func(format string, args ...any) {
-		// Names and literals are the user's, and must not steer a terminal.
-		text.WriteString(strings.Map(func(r rune) rune {
-			if unicode.IsControl(r) {
-				return unicode.ReplacementChar
-			}
-			return r
-		}, fmt.Sprintf(format, args...)) + "\n")
+func (d *Dataset) filterPlan(trace *plan.Trace, term int, text string) FilterPlan {
+	f := FilterPlan{Expr: clip(text, 500)}
+	var stages []plan.StageReport
+	f.Strategy, f.Reason, stages = trace.Report(term, d.disabled)
+	for _, stage := range stages {
+		f.Stages = append(f.Stages, StagePlan{Stage(stage.Stage.String()), stage.Pruned, stage.Proven, stage.Summary})
 	}
-	m := &e.Metrics
-	line("columns     %s", cmp.Or(clip(strings.Join(e.Columns, ", "), 200), "none"))
-	if m.ManifestsTotal > 0 {
-		line("manifests   %d opened of %d, and %d sidecars", m.ManifestsOpened, m.ManifestsTotal, m.ManifestSidecarsOpened)
+	for _, advice := range d.adviser().Advise(trace.Remains(term)) {
+		f.Advice = append(f.Advice, Advice(advice))
 	}
-	line("files       %d planned of %d listed", m.FilesPlanned, m.FilesTotal)
-	line("row groups  %d", m.RowGroupsTotal)
-	for _, each := range []struct {
-		n    int64
-		fate string
-	}{
-		{m.RowGroupsPrunedStatistics, "pruned by statistics"}, {m.RowGroupsPrunedCache, "pruned by the condition cache"},
-		{m.RowGroupsPrunedBloomFilter, "pruned by bloom filter"}, {m.RowGroupsPrunedDictionary, "pruned by dictionary"},
-		{m.RowGroupsPrunedPageIndex, "pruned by page index"}, {m.RowGroupsPrunedIndex, "pruned by index"},
-		{m.RowGroupsPrunedLimit, "not reached, for the limit"},
-		{m.RowGroupsAnsweredMetadata, "answered from metadata"}, {m.RowGroupsRead, "read"},
-	} {
-		if each.n > 0 || each.fate == "read" {
-			line("  %8d  %s", each.n, each.fate)
-		}
-	}
-	for _, f := range e.Filters {
-		line("")
-		line("filter %s  [%s]", clip(f.Expr, 120), f.Strategy)
-		for _, stage := range f.Stages {
-			line("  %-16s %s", stage.Stage, stage.Reason)
-		}
-	}
-	if o := e.Order; o != nil {
-		line("")
-		line("order by %s, limit %d", clip(o.By, 120), o.Limit)
-		for _, reason := range o.Reasons {
-			line("  %s", reason)
-		}
-	}
-	const mostShown = 10
-	shown := int64(0)
-	for _, f := range e.Files {
-		for _, g := range f.RowGroups {
-			if g.Outcome == "read" && shown < mostShown {
-				if shown++; shown == 1 {
-					line("")
-				}
-				line("read %s, row group %d: %d of %d rows", f.Path, g.Index, g.CandidateRows, g.Rows)
-			}
-		}
-	}
-	if m.RowGroupsRead > shown {
-		line("and %d more row groups", m.RowGroupsRead-shown)
-	}
-	if e.Analyzed {
-		text.WriteString("\n" + m.String())
-	}
-	return text.String()
+	return f
 }

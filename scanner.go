@@ -127,7 +127,7 @@ func (d *Dataset) start(ctx context.Context, q Query, run scan.Query, traced boo
 	}
 	if d.useIndexes(env); traced {
 		s.trace = plan.NewTrace(len(s.filter.Terms))
-		env.Trace = s.trace
+		env.Trace, env.Pages = s.trace, &s.trace.Pages
 	}
 	run.Filter, run.Columns, run.Unordered = s.filter, q.Columns, q.Unordered
 	s.reportProgress(q.OnProgress)

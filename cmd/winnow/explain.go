@@ -4,8 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"os"
+	"runtime"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"github.com/winnow/winnow"
 )
@@ -51,15 +53,29 @@ func (c *explainCommand) run(ctx context.Context, sources []string) error {
 	}
 	err = writeTo(ctx, c.path, dataset, func(file *os.File) error {
 		if c.format == "text" {
-			return printBlock(file, explanation.String())
+			return printBlock(file, explanation.Text(textOptions(file)))
 		}
-		encoder := json.NewEncoder(file)
-		encoder.SetEscapeHTML(false) // filters are full of < and >
-		encoder.SetIndent("", "  ")
-		return encoder.Encode(explanation)
+		return printJSON(file, explanation)
 	})
 	if err != nil || !c.stats {
 		return err
 	}
 	return printBlock(os.Stderr, explanation.Metrics.String())
+}
+
+func printJSON(file *os.File, value any) error {
+	encoder := json.NewEncoder(file)
+	encoder.SetEscapeHTML(false) // filters and types are full of < and >
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(value)
+}
+
+// textOptions suit a report to where it goes. Only a terminal gets colour, and not under NO_COLOR.
+func textOptions(file *os.File) winnow.TextOptions {
+	if !isTerminal(file) {
+		return winnow.TextOptions{}
+	}
+	width, _, _ := term.GetSize(int(file.Fd()))
+	oldConsole := runtime.GOOS == "windows" && os.Getenv("WT_SESSION") == ""
+	return winnow.TextOptions{Width: max(width, 0), Color: os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" && !oldConsole}
 }

@@ -108,6 +108,9 @@ func (p *page) fetch(e parquet.Extent) ([]byte, error) {
 
 func (p *page) check() error {
 	h, limit := &p.header, p.chunk.Group.File.Limits.PageSize
+	if g := p.chunk.Group; g.File.Pages != nil {
+		g.File.Pages.Note(g.File.Name(), g.Index, p.Offset, h.TotalSize(), h.IsData())
+	}
 	switch size := int64(max(h.UncompressedSize, h.CompressedSize)); {
 	case size > limit:
 		return fault.Limit("the page's size in bytes", size, limit, "max-page-size")

@@ -31,6 +31,8 @@ type Chunk struct {
 	// CodedPages is how many data pages of a PartlyCoded chunk use the dictionary.
 	// Writers put them first, so it tells which pages are worth fetching it for.
 	CodedPages int64
+	// DataPages is 0 when unknown.
+	DataPages int64
 	// Values counts levels, so nulls too.
 	Values           int64
 	Pages            Extent
@@ -44,6 +46,7 @@ type Chunk struct {
 	physical                         encoding.Physical
 	dataOffset, dictionaryOffset     int64
 	statistics                       statistics
+	encodings                        encodingSet
 }
 
 // Chunk decodes the metadata of a column chunk, and checks that it can be read.
@@ -153,7 +156,7 @@ func (c *Chunk) decodeMetadata(r *thrift.Reader) {
 			r.Skip(field)
 		}
 	}
-	c.Coding = coding(listed, used, c.physical)
+	c.Coding, c.encodings = coding(listed, used, c.physical), listed|used
 }
 
 // encodingSet has a bit for each encoding; the last stands for all unknown ones.
@@ -184,6 +187,7 @@ func (c *Chunk) decodeDataEncodings(r *thrift.Reader) (used encodingSet) {
 		}
 		if PageType(pageType) != DictionaryPage && PageType(pageType) != IndexPage {
 			used.add(enc)
+			c.DataPages += pages
 			if encoding.Encoding(enc).IsDictionary() {
 				c.CodedPages += pages
 			}

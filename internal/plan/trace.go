@@ -7,7 +7,9 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
+	"github.com/winnow/winnow/internal/metrics"
 	"github.com/winnow/winnow/internal/predicate"
 )
 
@@ -18,6 +20,12 @@ type Trace struct {
 	terms []termTrace
 	// Files holds the row groups planned in each file, in no order.
 	Files map[string][]GroupReport
+	// Sizes has each file that was opened, and held is the weight of their footers.
+	Sizes map[string]*OpenedFile
+	held  int
+	Pages metrics.PageLog
+	// PathsPruned counts the folders and files that their names ruled out.
+	PathsPruned atomic.Int64
 }
 
 type termTrace struct {
@@ -27,7 +35,8 @@ type termTrace struct {
 	scanned, indexed, settled int
 	choices                   indexTrace
 	// late counts the sets of files in which it was tested after a merge or a cast.
-	late int
+	late    int
+	remains Remains
 }
 
 type stageTrace struct {
@@ -41,7 +50,7 @@ type stageTrace struct {
 
 // NewTrace returns a trace for a filter of so many conjuncts.
 func NewTrace(terms int) *Trace {
-	return &Trace{terms: make([]termTrace, terms), Files: map[string][]GroupReport{}}
+	return &Trace{terms: make([]termTrace, terms), Files: map[string][]GroupReport{}, Sizes: map[string]*OpenedFile{}}
 }
 
 func (t *Trace) update(c *predicate.Conjunct, stage Stage, change func(*stageTrace)) {
@@ -92,7 +101,10 @@ func (t *Trace) remembered(g *Group) {
 
 // PrunedPath records that a conjunct ruled out a folder or a file by its path.
 func (t *Trace) PrunedPath(c predicate.Conjunct) {
-	t.judged(&Step{Conjunct: c}, Partition, predicate.False)
+	if t != nil {
+		t.PathsPruned.Add(1)
+		t.judged(&Step{Conjunct: c}, Partition, predicate.False)
+	}
 }
 
 // PrunedUnit records that a conjunct ruled out a part of a table, such as a "manifest".

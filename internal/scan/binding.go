@@ -17,6 +17,8 @@ type binding struct {
 	planner plan.Planner
 	meters  []plan.Meter // by conjunct, and one more for a search's threshold
 	outputs []output
+	// names is the files' schema under the names that the filter knows.
+	names *schema.Schema
 	// order is set for a search, whose first outputs are these.
 	order []rank.Stored
 	// uses counts the tests and the output columns on each stored leaf.
@@ -73,6 +75,7 @@ func (s *Scan) binding(path string, file *schema.Schema, layout *table.Layout) (
 		planner: plan.Planner{Disabled: s.env.Disabled, Conjuncts: conjuncts, Trace: s.env.Trace, Indexes: s.env.Indexes, Limit: s.query.Limit},
 		meters:  make([]plan.Meter, len(conjuncts)+1),
 		outputs: make([]output, len(fields)),
+		names:   view.File,
 		uses:    make(map[*parquet.Leaf]leafUses, len(fields)),
 	}
 	if layout == nil { // a table format drops columns on purpose

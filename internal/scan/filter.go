@@ -57,6 +57,9 @@ func (t *readTask) filterWindow() error {
 		if count = bits.Count(); len(steps) > 1 {
 			t.from.binding.meters[step.ID].Add(int64(time.Since(began)), e.spanned, tested, count)
 		}
+		if trace := t.scan.env.Trace; trace != nil {
+			trace.Tested(step, t.group.File, t.group.Index, tested, count)
+		}
 	}
 	t.next, t.left = end, count
 	if len(steps) > 0 && !t.scan.env.Disabled.Has(plan.ConditionCache) {

@@ -99,6 +99,9 @@ func (t *fileTask) open() error {
 		t.plan.Within(groups.First, groups.End)
 	}
 	s.env.Metrics.Add(metrics.GroupsTotal, int64(t.plan.Left()))
+	if s.env.Trace != nil {
+		t.traceOpened()
+	}
 	return nil
 }
 
@@ -162,6 +165,7 @@ func (t *fileTask) record(g *plan.Group) {
 	t.scan.env.Metrics.Add(g.Outcome, 1)
 	if trace := t.scan.env.Trace; trace != nil {
 		trace.Planned(t.file.Name(), g, t.file.Footer.GroupRows[g.Index])
+		t.binding.planner.Witness(t.file, t.binding.names, g)
 	}
 }
 

@@ -26,6 +26,8 @@ type Env struct {
 	Metrics *metrics.Counters
 	Kernels kernel.Set
 	Limits  Limits
+	// Pages is nil unless the scan is being explained.
+	Pages *metrics.PageLog
 
 	largestFooter atomic.Int64
 }

@@ -1,0 +1,137 @@
+package winnow
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/winnow/winnow/internal/draw"
+	"github.com/winnow/winnow/internal/explain"
+)
+
+// TextOptions describe the terminal that text is for.
+type TextOptions struct {
+	// Width is its number of columns, by default 80. Only a command to paste runs past it.
+	Width int
+	// Color allows ANSI escape sequences.
+	Color bool
+}
+
+// String is Text with the default options.
+func (e *Explanation) String() string { return e.Text(TextOptions{}) }
+
+// Text gives the plan as a picture for people. Its form may change.
+func (e *Explanation) Text(opts TextOptions) string {
+	page := draw.NewPage(opts.Width, opts.Color)
+	e.drawFunnel(page)
+	e.drawGroups(page)
+	for i := range e.Filters {
+		e.drawFilter(page, i)
+	}
+	if o := e.Order; o != nil {
+		page.Line()
+		page.Hang(draw.Bold.Text("order by "), draw.Bold.Text(fmt.Sprintf("%s, limit %d", clip(o.By, 120), o.Limit)))
+		for _, reason := range o.Reasons {
+			page.Hang(draw.Plain.Text("  "), draw.Plain.Text(reason))
+		}
+	}
+	return page.String()
+}
+
+func (e *Explanation) drawFunnel(page *draw.Page) {
+	steps := make([]explain.Step, len(e.Funnel))
+	for i, step := range e.Funnel {
+		steps[i] = explain.Step(step)
+	}
+	explain.DrawFunnel(page, steps)
+	page.Line()
+	note := func(label, format string, args ...any) {
+		page.Hang(draw.Bold.Text(fmt.Sprintf("%-12s", label)), draw.Plain.Text(fmt.Sprintf(format, args...)))
+	}
+	m := &e.Metrics
+	if e.FoldersPruned > 0 {
+		note("folders", "%s pruned by name, whose files are not listed or counted", draw.Count(e.FoldersPruned))
+	}
+	if m.ManifestSidecarsOpened > 0 {
+		note("manifests", "%s opened", draw.Plural(m.ManifestSidecarsOpened, "sidecar"))
+	}
+	if len(e.Columns) > 0 {
+		note("output", "%s", clip(strings.Join(e.Columns, ", "), 200))
+	}
+	reads := fmt.Sprintf("read %s in %s", draw.Bytes(m.BytesRead), draw.Plural(m.ReadRequests, "request"))
+	if e.Analyzed {
+		note("work", "%s and decompressed %s, in %v", reads, draw.Bytes(m.BytesDecompressed), time.Duration(m.ElapsedNs).Round(10*time.Microsecond))
+	} else {
+		note("planning", "%s; --analyze runs the scan", reads)
+	}
+}
+
+func (e *Explanation) drawGroups(page *draw.Page) {
+	const mostShown = 5
+	var outcomes []string
+	var rows [][]draw.Span
+	read := 0
+	for _, f := range e.Files {
+		for _, g := range f.RowGroups {
+			if outcomes = append(outcomes, g.Outcome); g.Outcome != "read" {
+				continue
+			}
+			if read++; read <= mostShown {
+				where := fmt.Sprintf(", row group %d: %s of %s rows", g.Index, draw.Count(g.CandidateRows), draw.Count(g.Rows))
+				rows = append(rows, draw.Faint.Row("  read ", draw.Tail(f.Path, page.Width-len(where)-len("  read ")), where))
+			}
+		}
+	}
+	if outcomes == nil {
+		return
+	}
+	page.Line()
+	explain.Strip(page, outcomes)
+	for _, row := range rows {
+		page.Line(row...)
+	}
+	if read > mostShown {
+		page.Line(draw.Faint.Text("  and " + draw.Count(read-mostShown) + " more"))
+	}
+}
+
+func (e *Explanation) drawFilter(page *draw.Page, i int) {
+	f := &e.Filters[i]
+	page.Line()
+	page.Hang(draw.Bold.Text("filter "), draw.Bold.Text(clip(f.Expr, 120)+"  ["+f.Strategy+"]"))
+	for _, stage := range f.Stages {
+		style := draw.Plain
+		if strings.HasPrefix(stage.Reason, "pruned nothing") {
+			style = draw.Faint
+		}
+		page.Hang(style.Text(fmt.Sprintf("  %-16s ", stage.Stage)), style.Text(stage.Reason))
+	}
+	if len(f.Advice) == 0 {
+		return
+	}
+	page.Line()
+	why := draw.Red.Text("  why   ")
+	if first := slices.IndexFunc(e.Filters, func(other FilterPlan) bool { return slices.Equal(other.Advice, f.Advice) }); first < i {
+		page.Hang(why, draw.Plain.Text("as for "+clip(e.Filters[first].Expr, 120)))
+		return
+	}
+	for _, advice := range f.Advice {
+		page.Hang(why, draw.Plain.Text(advice.Cause))
+		if advice.Mend != "" {
+			page.Hang(draw.Green.Text("  mend  "), draw.Plain.Text(advice.Mend))
+		}
+		if advice.Command != "" {
+			page.Line(draw.Plain.Text("        "), draw.Cyan.Text(advice.Command))
+		}
+	}
+}
+
+func clip(text string, most int) string {
+	for i := range text {
+		if most--; most < 0 {
+			return text[:i] + "…"
+		}
+	}
+	return text
+}

@@ -1,0 +1,61 @@
+package draw
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+)
+
+// Count writes a number with commas.
+func Count[N ~int | ~int64](n N) string {
+	text := strconv.FormatInt(int64(n), 10)
+	for at := len(text) - 3; at > 0 && text[at-1] != '-'; at -= 3 {
+		text = text[:at] + "," + text[at:]
+	}
+	return text
+}
+
+// Plural writes a number of things.
+func Plural[N ~int | ~int64](n N, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return Count(n) + " " + noun
+}
+
+// Bytes writes a size to three digits, in powers of 1,000.
+func Bytes(n int64) string {
+	size, unit := float64(n), 0
+	for ; size >= 999.5; unit++ {
+		size /= 1000
+	}
+	decimals := 0
+	for limit := 99.95; unit > 0 && size < limit && decimals < 2; limit /= 10 {
+		decimals++
+	}
+	return fmt.Sprintf("%.*f %s", decimals, size, [...]string{"B", "kB", "MB", "GB", "TB", "PB", "EB"}[unit])
+}
+
+// Percent writes a part. Only none is 0%, and only all is 100%.
+func Percent(part float64) string {
+	switch percent := 100 * part; {
+	case percent > 0 && percent < 0.01:
+		return "<0.01%"
+	case percent > 0 && percent < 0.95:
+		return strconv.FormatFloat(percent, 'g', 1, 64) + "%"
+	case percent > 99 && percent < 100:
+		return ">99%"
+	default:
+		return fmt.Sprintf("%.0f%%", percent)
+	}
+}
+
+// Bar draws a part of so many columns, to an eighth of one. Only none draws nothing.
+func Bar(part float64, width int) string {
+	if !(part > 0) {
+		return ""
+	}
+	eighths := max(1, int(math.Round(min(part, 1)*float64(8*width))))
+	return strings.Repeat("█", eighths/8) + [...]string{"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"}[eighths%8]
+}
