@@ -18,6 +18,11 @@ import (
 	"github.com/winnow/winnow/storage"
 )
 
+var stages = []string{
+	"partition", "bucket", "manifest", "manifest-sidecar", "statistics", "bloom",
+	"dictionary", "page-index", "index", "condition-cache", "late-materialization", "simd",
+}
+
 // engineFlags are the flags that every command takes.
 type engineFlags struct {
 	threads, schemaDepth, filterDepth, listLength count
@@ -44,8 +49,7 @@ func (f *engineFlags) register(root *cobra.Command) {
 	flags.Var(&f.threads, "threads", "threads to use (default: one for each core)")
 	flags.Var(&f.memoryLimit, "memory-limit", "most memory for pages and batches, such as 512MiB (default: no limit)")
 	flags.Var(&f.cacheSize, "cache-size", "memory for footers, dictionaries and filter results")
-	flags.StringSliceVar(&f.disable, "disable", nil, "`stages` to turn off, which never changes the rows: all, or any of\n"+
-		"partition, bucket, manifest, manifest-sidecar, statistics, bloom,\ndictionary, page-index, index, condition-cache, late-materialization, simd")
+	flags.StringSliceVar(&f.disable, "disable", nil, "`stages` to turn off, which never changes the rows: all, or any of "+strings.Join(stages, ", "))
 	flags.BoolVar(&f.options.AssumeNoNaN, "assume-no-nan", false, "let float maxima prune in files that do not count their NaNs")
 	flags.StringVar(&f.options.Int96Unit, "int96-unit", "", "`unit` for INT96 timestamps: s, ms, us or ns (default: us from Spark, else ns)")
 	flags.DurationVar(&f.options.MaxStaleness, "max-staleness", 0, "how long to trust that a source is unchanged, such as 30s (default: the whole run)")

@@ -56,12 +56,19 @@ func newIndex(engine *engineFlags) *cobra.Command {
 	return command
 }
 
+var indexExamples = map[string]string{
+	"build": "  winnow index build events.parquet --columns user_id --text-columns url\n" +
+		"  winnow index build s3://bucket/logs --columns user_id --index-dir indexes/",
+	"list": "  winnow index list logs/\n  winnow index list logs/ -f json",
+	"drop": "  winnow index drop events.parquet --columns user_id\n  winnow index drop logs/",
+}
+
 type indexAction func(*winnow.Dataset, context.Context, winnow.IndexOptions) ([]winnow.FileIndex, error)
 
 func newIndexCommand(engine *engineFlags, name, short string, act indexAction) *cobra.Command {
 	var columns, textColumns []string
 	var format string
-	command := &cobra.Command{Use: name + " SOURCE...", Short: short, Args: needSources}
+	command := &cobra.Command{Use: name + " SOURCE...", Short: short, Example: indexExamples[name], Args: needSources}
 	command.RunE = func(_ *cobra.Command, sources []string) (err error) {
 		if format != "text" && format != "json" {
 			return usageError("unknown --format %q; choose text or json", format)

@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
-	"runtime/debug"
 	"strconv"
 	"strings"
 	"syscall"
@@ -106,7 +105,7 @@ func newRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "winnow",
 		Short: "Get the rows you ask for out of Parquet files, reading the least",
-		Example: `  winnow scan events.parquet -w "tenant = 'tenant-00042' AND latency_ms > 200" -s ts,url
+		Example: `  winnow scan events.parquet -w "tenant = 'tenant-00042'" -s ts,url
   winnow count logs/ -w "status != 'ok'"
   winnow explain events.parquet -w "country IN ('AB', 'CD')" --analyze`,
 		Version:       version(),
@@ -118,14 +117,10 @@ func newRoot() *cobra.Command {
 	engine.register(root)
 	engine.registerIndexes(root)
 	root.AddCommand(newScan(&engine), newCount(&engine), newExplain(&engine), newIndex(&engine), newWorker())
+	root.AddCommand(newCompletion())
+	root.SetUsageFunc(printUsage)
+	registerCompletions(root, &engine)
 	return root
-}
-
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return info.Main.Version
-	}
-	return "(devel)"
 }
 
 func needSources(_ *cobra.Command, sources []string) error {

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"runtime/debug"
@@ -28,9 +29,11 @@ func newScan(engine *engineFlags) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "scan SOURCE...",
 		Short: "Print or save the rows that match a filter",
-		Long:  "Print or save the rows that match a filter. A SOURCE is a Parquet file, a folder, a glob,\nor an s3:// or http(s):// URL.",
-		Example: `  winnow scan events.parquet -w "tenant = 'tenant-00042' AND latency_ms > 200" -s ts,url --stats
-  winnow scan 'logs/*.parquet' -w "ts >= now() - INTERVAL '2 hours'" -o recent.parquet`,
+		Long:  fmt.Sprintf("Print or save the rows that match a filter. A terminal gets the first %d,\nunless --limit or --format is given.", previewRows),
+		Example: `  winnow scan events.parquet -w "tenant = 'tenant-00042'" -s ts,url --stats
+  winnow scan events.parquet --order-by 'latency_ms desc' -n 10
+  winnow scan events.parquet --in tenant,user_id=keys.csv -f jsonl
+  winnow scan logs/ -w "ts >= now() - INTERVAL '2 hours'" -o recent.parquet`,
 		Args: needSources,
 		RunE: func(command *cobra.Command, sources []string) error { return scan.run(command.Context(), sources) },
 	}
@@ -43,6 +46,9 @@ func newScan(engine *engineFlags) *cobra.Command {
 	flags.BoolVar(&scan.options.CRLF, "crlf", false, "in CSV, end records with CR LF")
 	return command
 }
+
+// previewRows is how many rows a terminal gets, unless a limit or a format is given.
+const previewRows = 40
 
 const statsUsage = "print what was read and skipped to standard error"
 
@@ -108,6 +114,9 @@ func (c *scanCommand) copy(file *os.File, format output.Format, scanner *winnow.
 			return usageError("not writing binary data to a terminal; give -o FILE, or use a pipe")
 		}
 		options.Width, _, _ = term.GetSize(int(file.Fd()))
+		if format == "" && !c.query.command.Flags().Changed("limit") {
+			options.MaxRows, options.Counted = previewRows, c.stats // statistics are of the whole scan
+		}
 		format = cmp.Or(format, output.Table)
 	}
 	if format == output.Parquet && os.Getenv("GOGC") == "" {
@@ -124,8 +133,10 @@ func (c *scanCommand) copy(file *os.File, format output.Format, scanner *winnow.
 	if err != nil {
 		return err
 	}
-	for ; more; more = scanner.Next() {
-		if err = writer.Write(scanner.RecordBatch()); err != nil {
+	for rows := int64(0); more; more = scanner.Next() {
+		batch := scanner.RecordBatch()
+		rows += batch.NumRows()
+		if err = writer.Write(batch); err != nil || options.MaxRows > 0 && rows > options.MaxRows && !options.Counted {
 			break
 		}
 	}

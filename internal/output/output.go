@@ -1,7 +1,7 @@
 // Package output writes record batches as a table, CSV, JSON Lines, Arrow IPC
 // or Parquet.
 //
-// Only the table may shorten a value, and then it says so. No format depends on
+// Only the table may shorten or leave out anything, and then it says so. No format depends on
 // the machine's time zone.
 package output
 
@@ -33,6 +33,8 @@ func (f Format) Binary() bool { return f == ArrowStream || f == ArrowFile || f =
 type Options struct {
 	Threads        int                 // goroutines that format CSV and JSON Lines; below 2, only the caller's
 	Width          int                 // cells that a table should fit; 0 for any number
+	MaxRows        int64               // rows that a table shows; 0 for all
+	Counted        bool                // the rows beyond MaxRows are all written too, so their number is known
 	CRLF           bool                // end CSV records with CR LF, not LF
 	EscapeFormulas bool                // put ' before CSV text that a spreadsheet would run
 	OnFormula      func(column string) // otherwise called, at most once, for such text
@@ -54,7 +56,7 @@ type Writer interface {
 func New(w io.Writer, format Format, schema *arrow.Schema, opts Options) (Writer, error) {
 	switch format {
 	case Table:
-		return newTable(w, schema, opts.Width), nil
+		return newTable(w, schema, opts), nil
 	case CSV:
 		return newCSV(w, schema, opts)
 	case JSONLines:

@@ -252,7 +252,9 @@ func TestTable(t *testing.T) {
 \x1b[2J\n\xff\u202e       -200
 "NULL"                    NULL
 long long long long lon…     4
-(4 rows; 1 value cut at …, which -f csv or -f jsonl gives in full)
+(4 rows)
+(1 value cut at …, which -f
+csv or -f jsonl gives in full)
 `
 	if got := render(t, Table, Options{Width: 30}, batch); got != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
@@ -262,7 +264,7 @@ long long long long lon…     4
 func TestTableStreamsAndWidens(t *testing.T) {
 	var out bytes.Buffer
 	batch, _ := numbered(cellsPerBlock, 0)
-	table := newTable(&out, batch.Schema(), 0)
+	table := newTable(&out, batch.Schema(), Options{})
 	if err := table.Write(batch); err != nil || !strings.HasSuffix(out.String(), "\n19999\n") {
 		t.Fatalf("a full block was held back: %v", err)
 	}

@@ -17,42 +17,52 @@ import (
 const (
 	cellsPerBlock = 20_000 // held back to be aligned together
 	widestText    = 100
-	narrowestText = 20 // fitting the terminal cuts no further
+	narrowestText = 20 // fitting the terminal leaves out columns sooner than cut further
 	gutter        = "  "
+	namedColumns  = 20 // of those left out
 )
 
-// table aligns rows a block at a time. Columns only ever widen, and the header
-// is repeated when they do.
+// table aligns rows a block at a time, and repeats the header when a block needs other widths.
 type table struct {
 	out     *bufio.Writer
 	fields  []arrow.Field
-	fit     int
-	header  []string
+	opts    Options
+	header  []string // of the columns that have any chance to fit
 	classes []class
-	needed  []int // the widest cell so far in each column
+	needed  []int // the widest cell so far in each of them
 	widths  []int // those of the last header printed
 	block   [][]string
-	rows    int64
+	rows    int64 // with those beyond MaxRows
 	cut     int64
 }
 
-func newTable(w io.Writer, schema *arrow.Schema, fit int) *table {
+func newTable(w io.Writer, schema *arrow.Schema, opts Options) *table {
 	n := schema.NumFields()
-	t := &table{out: bufio.NewWriterSize(w, bufferSize), fields: schema.Fields(), fit: fit, classes: make([]class, n), needed: make([]int, n)}
-	for i, field := range t.fields {
+	if opts.Width > 0 {
+		n = min(n, opts.Width/len(gutter)+1)
+	}
+	t := &table{out: bufio.NewWriterSize(w, bufferSize), fields: schema.Fields(), opts: opts, classes: make([]class, n), needed: make([]int, n)}
+	for i, field := range t.fields[:n] {
 		t.header = append(t.header, t.measure(i, field.Name))
 	}
 	return t
 }
 
 func (t *table) Write(batch arrow.RecordBatch) error {
-	columns := make([]values, len(t.fields))
-	for i, field := range t.fields {
+	wanted := batch.NumRows()
+	if t.opts.MaxRows > 0 {
+		wanted = min(wanted, t.opts.MaxRows-t.rows)
+	}
+	if t.rows += batch.NumRows(); wanted <= 0 {
+		return nil
+	}
+	columns := make([]values, len(t.header))
+	for i, field := range t.fields[:len(columns)] {
 		columns[i] = valuesOf(field, batch.Column(i), ' ')
 		t.classes[i] = columns[i].class
 	}
 	var scratch []byte
-	for row := range int(batch.NumRows()) {
+	for row := range int(wanted) {
 		cells := make([]string, len(columns))
 		for i, v := range columns {
 			text := "NULL"
@@ -102,24 +112,29 @@ func printable(text string) string {
 	return b.String()
 }
 
-// layout narrows the widest text columns until the table fits, if that can.
+// layout gives the widths of the leading columns that fit, narrowing the widest text first.
 func (t *table) layout() []int {
 	widths := slices.Clone(t.needed)
-	for limit := widestText; t.fit > 0 && limit >= narrowestText; limit-- {
+	if t.opts.Width <= 0 || len(widths) == 0 {
+		return widths
+	}
+	fits := func(limit int) bool {
 		total := -len(gutter)
 		for i := range widths {
 			if t.classes[i] >= prose {
-				widths[i] = min(widths[i], limit)
+				widths[i] = min(t.needed[i], limit)
 			}
 			total += widths[i] + len(gutter)
 		}
-		if total <= t.fit {
-			break
-		}
+		return total <= t.opts.Width
 	}
-	for i, before := range t.widths {
-		widths[i] = max(widths[i], before)
+	for !fits(narrowestText) && len(widths) > 1 {
+		widths = widths[:len(widths)-1]
 	}
+	for limit := widestText; !fits(limit) && limit > narrowestText; {
+		limit--
+	}
+	widths[0] = min(widths[0], t.opts.Width)
 	return widths
 }
 
@@ -133,13 +148,12 @@ func (t *table) flush() error {
 		for i, width := range widths {
 			rules[i] = strings.Repeat("-", width)
 		}
-		t.print(t.header)
+		t.print(t.header[:len(widths)])
 		t.print(rules)
 	}
 	for _, cells := range t.block {
-		t.print(cells)
+		t.print(cells[:len(t.widths)])
 	}
-	t.rows += int64(len(t.block))
 	t.block = t.block[:0]
 	return t.out.Flush()
 }
@@ -174,12 +188,49 @@ func (t *table) Close() error {
 	if err := t.flush(); err != nil {
 		return err
 	}
-	summary := plural(t.rows, "row")
-	if t.cut > 0 {
-		summary += "; " + plural(t.cut, "value") + " cut at …, which -f csv or -f jsonl gives in full"
+	for _, note := range t.notes() {
+		_, _ = fmt.Fprintln(t.out, wrap("("+note+")", t.opts.Width))
 	}
-	_, _ = fmt.Fprintf(t.out, "(%s)\n", summary)
 	return t.out.Flush()
+}
+
+// notes count the rows, and own up to whatever is not shown.
+func (t *table) notes() []string {
+	notes := []string{plural(t.rows, "row")}
+	if most := t.opts.MaxRows; most > 0 && t.rows > most {
+		of := fmt.Sprintf("%d of %d rows", most, t.rows)
+		if !t.opts.Counted {
+			of = fmt.Sprintf("%d rows, and there are more", most)
+		}
+		notes[0] = "the first " + of + "; -n N shows N, and -f table all"
+	}
+	if hidden := t.fields[len(t.widths):]; len(hidden) > 0 {
+		var names []string
+		for _, field := range hidden[:min(len(hidden), namedColumns)] {
+			names = append(names, runewidth.Truncate(printable(field.Name), min(2*narrowestText, t.opts.Width-1), "…"))
+		}
+		if len(hidden) > namedColumns {
+			names = append(names, "…")
+		}
+		notes = append(notes, fmt.Sprintf("no room for %s: %s; choose with -s", plural(int64(len(hidden)), "column"), strings.Join(names, ", ")))
+	}
+	if t.cut > 0 {
+		notes = append(notes, plural(t.cut, "value")+" cut at …, which -f csv or -f jsonl gives in full")
+	}
+	return notes
+}
+
+// wrap breaks text at spaces into lines of at most width cells, if that is above 0.
+func wrap(text string, width int) string {
+	var lines []string
+	for word := range strings.SplitSeq(text, " ") {
+		if last := len(lines) - 1; last >= 0 && (width <= 0 || runewidth.StringWidth(lines[last]+" "+word) <= width) {
+			lines[last] += " " + word
+		} else {
+			lines = append(lines, word)
+		}
+	}
+	return strings.Join(lines, "\n")
 }
 
 // Abort leaves out the rows held back, and the closing count.
