@@ -49,10 +49,7 @@ func Read(content []byte, request Request) (filter.Expr, error) {
 	if at := bytes.IndexByte(content, 0); at >= 0 {
 		return nil, r.fail(1+bytes.Count(content[:at], []byte("\n")), "this is not text or Parquet; save it as CSV in UTF-8")
 	}
-	if !bytes.Contains(content, []byte("\n")) {
-		content = bytes.ReplaceAll(content, []byte("\r"), []byte("\n"))
-	}
-	if err := r.readAll(content); err != nil {
+	if err := r.readAll(plainLines(content)); err != nil {
 		return nil, err
 	}
 	if err := r.settleDoubts(); err != nil {

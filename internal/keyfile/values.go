@@ -83,6 +83,13 @@ func inSingleQuotes(text string) bool {
 	return len(text) > 1 && text[0] == '\'' && text[len(text)-1] == '\''
 }
 
+// inCurlyQuotes spots what a word processor makes of quotes.
+func inCurlyQuotes(text string) bool {
+	first, size := utf8.DecodeRuneInString(text)
+	last, _ := utf8.DecodeLastRuneInString(text[size:])
+	return first >= '‘' && first <= '‟' && last >= '‘' && last <= '‟'
+}
+
 var escapedByte = regexp.MustCompile(`\\x[0-9A-Fa-f]{2}`)
 
 func (r *reading) text(column int, c cell) (string, error) {
@@ -91,6 +98,8 @@ func (r *reading) text(column int, c cell) (string, error) {
 		return "", fmt.Errorf("%s is not UTF-8; save the file as UTF-8", clipped(c.text))
 	case !c.quoted && inSingleQuotes(c.text):
 		return "", fmt.Errorf("%s has single quotes; remove them, or put double quotes around them if they are part of the key", clipped(c.text))
+	case !c.quoted && inCurlyQuotes(c.text):
+		return "", fmt.Errorf("%s has curly quotes; remove them, or put straight double quotes around them if they are part of the key", clipped(c.text))
 	case !strings.Contains(c.text, `\x`) || !isBinary(r.Fields[column].Arrow.Type):
 		return c.text, nil
 	}
