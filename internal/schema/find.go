@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"github.com/winnow/winnow/internal/fault"
 )
 
@@ -68,6 +70,9 @@ func named(fields []*Field, name string) (matches []*Field) {
 func hint(fields []*Field, path []string, at int) string {
 	if dotted := strings.Join(path[at:], "."); len(named(fields, dotted)) > 0 {
 		return fmt.Sprintf("a name with a dot goes in double quotes: %q", dotted)
+	}
+	if head, _, keyed := strings.Cut(path[at], "["); keyed && slices.ContainsFunc(named(fields, head), func(f *Field) bool { return f.Arrow.Type.ID() == arrow.MAP }) {
+		return "a map's value can be tested in a filter, but cannot stand where a column is named"
 	}
 	name := strings.ToLower(path[at])
 	nearest, least := "", 2+len(name)/3

@@ -28,7 +28,7 @@ func TestSources(t *testing.T) {
 	tree{
 		"t/a.parquet": ids(1), "t/a/000000_0": ids(2), "t/a/deep/x.parquet": ids(3), "t/a0.parquet": ids(4),
 		"t/b.parquet/part-0.parquet": ids(5), "u/z.parquet": ids(6), "t/empty/": nil,
-		"t/_SUCCESS": nil, "t/_metadata": ids(90), "t/.a.parquet.crc": nil, "t/a.parquet.crc": nil, "t/.hidden.parquet": ids(91),
+		"t/_SUCCESS": nil, "t/_metadata": ids(90), "t/.a.parquet.crc": nil, "t/a.parquet.crc": nil, "t/indexes/a.parquet.wnx": ids(92), "t/.hidden.parquet": ids(91),
 		"t/_temporary/0/x.parquet": ids(92), "t/.hive-staging=1/x.parquet": ids(93), "t/c.parquet._COPYING_": ids(94), "t/a_$folder$": nil,
 	}.enter(t)
 	for sources, rows := range map[string]string{

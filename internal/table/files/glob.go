@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/winnow/winnow/internal/fault"
+	"github.com/winnow/winnow/internal/index"
 	"github.com/winnow/winnow/storage"
 )
 
@@ -60,12 +61,12 @@ func checkGlob(pattern []string) error {
 
 func baseName(p string) string { return path.Base(slashed(p)) }
 
-// hidden reports whether Spark and Hive pass over a name.
+// hidden reports whether Spark and Hive pass over a name, or it is a sidecar's, as under an --index-dir among the data.
 func hidden(name string, dir bool) bool {
 	if dir && strings.Contains(name, "=") { // a partition's key and value may be anything
 		return strings.HasPrefix(name, ".")
 	}
-	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") ||
+	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") || !dir && strings.HasSuffix(name, index.Extension) ||
 		strings.HasSuffix(name, ".crc") || strings.HasSuffix(name, "._COPYING_") || strings.HasSuffix(name, "_$folder$")
 }
 
