@@ -133,7 +133,7 @@ func (c *Column) values(a arrow.Array) values {
 	case *array.Dictionary:
 		entries := gather.BytesOf(a.Dictionary())
 		v.text = func(row int) []byte { return entries(a.GetValueIndex(row)) }
-	case *array.Decimal128, *array.Decimal256:
+	case *array.Decimal32, *array.Decimal64, *array.Decimal128, *array.Decimal256:
 		width := a.DataType().(arrow.FixedWidthDataType).Bytes()
 		v.wide = func(row int) []byte { return d.Buffers()[1].Bytes()[(d.Offset()+row)*width:][:width] }
 	default:

@@ -101,6 +101,8 @@ DRIFTS = [
     (int, [pa.int32(), pa.float64(), pa.float32(), pa.int64()]),
     (lambda n: math.nan if n % 50 == 0 else n / 4, [pa.float32(), pa.float64()]),
     (Decimal, [pa.decimal128(5, 1), pa.decimal128(30, 4), pa.decimal128(25, 0), pa.decimal256(50, 2)]),
+    (Decimal, [pa.decimal32(5, 1)] * 2),
+    (Decimal, [pa.decimal64(12, 2)] * 2),
     (times, [pa.timestamp("ms"), pa.timestamp("ns"), pa.timestamp("us")]),
     (lambda n: timedelta(seconds=n), [pa.duration("s"), pa.duration("us"), pa.duration("ms")]),
     (str, [pa.string(), pa.large_string(), pa.dictionary(pa.int32(), pa.string())]),
