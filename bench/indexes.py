@@ -89,22 +89,34 @@ def range_drawer(source: Path, column: str, rng: random.Random) -> Callable[[flo
 
 
 def time_policies(datasets: dict[str, winnow.Dataset], draw: Callable[[], Any], args: argparse.Namespace) -> Point:
-    """Each run gives every policy the same new filter, in a new order. Quick points get more runs."""
+    """Each run gives the policies the same new filter, in a new order. Quick points get more runs."""
+
+    def run(policy: str, where: str, params: list[Any]) -> tuple[int, float]:
+        dataset, start = datasets[policy], time.perf_counter()
+        found = len(dataset.read(where, params, args.select)) if args.select else dataset.count(where, params)
+        return found, (time.perf_counter() - start) * 1000
+
     times: dict[str, list[float]] = {policy: [] for policy in POLICIES}
-    rng, rows, deadline = random.Random(args.seed), [], time.perf_counter() + args.seconds
+    rng, running, deadline = random.Random(args.seed), POLICIES, 0.0
+    rows: list[int] = []
     while len(rows) <= args.runs or time.perf_counter() < deadline:
-        (where, params), answers = draw(), set()
-        for policy in rng.sample(POLICIES, len(POLICIES)):
-            dataset, start = datasets[policy], time.perf_counter()
-            found = len(dataset.read(where, params, args.select)) if args.select else dataset.count(where, params)
-            times[policy].append((time.perf_counter() - start) * 1000)
+        before, query, answers = draw(), draw(), set()
+        for policy in rng.sample(running, len(running)):
+            if times[policy] and min(times[policy]) < 10:  # or it would pay for what the last policy did to the CPU
+                run(policy, *before)
+            found, milliseconds = run(policy, *query)
+            times[policy].append(milliseconds)
             answers.add(found)
         if len(answers) > 1:
-            sys.exit(f"the policies disagree on {where} with {params}: {answers}")
+            sys.exit(f"the policies disagree on {query}: {answers}")
         rows.append(answers.pop())
+        if len(rows) == 3:  # a policy that is far behind has had runs enough
+            best = min(statistics.median(each) for each in times.values())
+            running = [policy for policy in POLICIES if policy == "auto" or min(times[policy]) < 3 * best]
+            deadline = time.perf_counter() + args.seconds
     # Filters differ from run to run, so auto is compared with each policy run by run.
     ratio = max(
-        statistics.median(a / b for a, b in zip(times["auto"][1:], times[other][1:], strict=True))
+        statistics.median(a / b for a, b in zip(times["auto"][1:], times[other][1:], strict=False))
         for other in ("always", "never")
     )
     medians = {policy: statistics.median(each[1:]) for policy, each in times.items()}
@@ -181,7 +193,7 @@ def main() -> None:
     parser.add_argument("--columns", nargs="+", choices=COLUMNS, default=list(COLUMNS), help="to sweep")
     parser.add_argument("--select", nargs="+", help="sweep reads of these columns, and not counts")
     parser.add_argument("--quick", action="store_true", help="as for compare.py")
-    parser.add_argument("--runs", type=int, default=7)
+    parser.add_argument("--runs", type=int, default=11)
     parser.add_argument("--seconds", type=float, default=0.3, help="the least time for each point of the sweep")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--json", type=Path, help="write the sweep's points here")

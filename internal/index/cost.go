@@ -13,10 +13,11 @@ type Cost struct {
 // What the parts of a lookup take, besides reading their bytes.
 const (
 	listedRowCost = 2.5
-	missCost      = 3 // more, where the file's bitmap outgrows the CPU's cache
+	missCost      = 4 // more, where the file's bitmap outgrows the CPU's cache
 	sortedRowCost = 40
 	setRowCost    = 1.5
-	bitmapRowCost = 0.01 // of a pass over a bitmap
+	bitmapRowCost = 0.01  // of a pass over a bitmap
+	freshRowCost  = 0.045 // of clearing one that the CPU has not seen of late
 	leafCost      = 2500
 	valueCost     = 20 // to decode a text and test it
 )
@@ -56,7 +57,7 @@ func (s *Sidecar) costOf(p *postings) Cost {
 	} else {
 		const cachedRows = 16 << 20
 		each := listedRowCost + missCost*min(float64(s.Rows)/cachedRows, 3)
-		c.Once += each*float64(p.listed) + bitmapRowCost*float64(s.Rows)
+		c.Once += each*float64(p.listed) + freshRowCost*float64(s.Rows)
 		c.PerRow = 2 * bitmapRowCost
 	}
 	// A window's requests wait along with those of other windows.

@@ -182,3 +182,18 @@ func TestRefusals(t *testing.T) {
 		}
 	}
 }
+
+func TestALookupOnS3FetchesBlocksAndPages(t *testing.T) {
+	const rows = 200_000
+	folder := s3test.New(t)
+	data := parquetFile([]int{rows / 2, rows / 2}, column{"key", int64Type, key}, column{"url", textType, url})
+	path := folder.Put("a.parquet", data)
+	build(t, open(t, path, always), []string{"key"})
+	d, some := open(t, path, always), key(12345)
+	must(scan(t, d, "FALSE")) // which takes the count of what opening has read
+	r := query{fmt.Sprint("key = ", some), func(row int) bool { return key(row) == some }}.check(t, d, rows, "key", "url")
+	// The file has no page index, so without the sidecar's page locations it would take whole chunks.
+	if r.ReadRequests > 10 || r.BytesRead > int64(len(data))/8 {
+		t.Errorf("of a file of %d bytes:\n%v", len(data), r.Metrics)
+	}
+}

@@ -15,6 +15,7 @@ import (
 
 // These price a scan against an index, in nanoseconds. bench/indexes.py shows how well.
 const (
+	directCost    = 8e3 // to fetch one value that lies ready
 	chunkCost     = 5e3 // to start on a column chunk
 	selectionCost = 0.1 // for each row, to turn bitmaps into a selection
 	// To test a row's value, by its kind.
@@ -96,6 +97,8 @@ type model struct {
 type chunkPrice struct {
 	chunk *column.Chunk
 	nanos float64
+	// direct: a value can be had without decompressing its page.
+	direct bool
 }
 
 func (e *evidence) model(step *Step, test *predicate.Test, others []Step) *model {
@@ -123,7 +126,9 @@ func (m *model) shared(nanos, share float64) float64 {
 	if file := m.group.File; file.Remote() { // files wait side by side
 		return nanos / groups / float64(min(max(1, file.Metrics.Get(metrics.FilesPlanned)), 16))
 	}
-	return nanos * min(float64(m.Indexes.Threads), groups) / groups
+	const rowsForThread = 1 << 18 // a larger group is split among them
+	idle := max(1.5, groups*max(1, m.rows/rowsForThread))
+	return nanos * min(float64(m.Indexes.Threads), idle) / groups
 }
 
 // byScan returns the cost of the test and the other steps, with the test first or last.
@@ -175,7 +180,8 @@ func (m *model) scanLeaf(leaf *parquet.Leaf, rows, tests float64) float64 {
 	}
 	all := float64(m.group.Rows)
 	pages := max(1, m.covered/usualPageRows)
-	touched := m.covered / all * -math.Expm1(-rows/pages)
+	// A page is decoded only as far as its last row in play.
+	touched := m.covered / all * -math.Expm1(-rows/pages) * (rows + 1.2*pages) / (rows + 2*pages)
 	dictionary := float64(c.DictionarySize) / float64(max(c.Pages.Length, 1))
 	reached := min(rows, 1)
 	each := numberCost
@@ -190,33 +196,42 @@ func (m *model) scanLeaf(leaf *parquet.Leaf, rows, tests float64) float64 {
 	testing := tests * min(rows*(each+pickCost), m.covered*each)
 	at := slices.IndexFunc(m.chunks, func(p chunkPrice) bool { return p.chunk == c })
 	if at < 0 {
-		at, m.chunks = len(m.chunks), append(m.chunks, chunkPrice{c, m.wholeChunk(c)})
+		at, m.chunks = len(m.chunks), append(m.chunks, m.price(c))
 	}
-	return reached*chunkCost + m.chunks[at].nanos*(reached*dictionary+touched*(1-dictionary)) + testing
+	reading := m.chunks[at].nanos * (reached*dictionary + touched*(1-dictionary))
+	if m.chunks[at].direct {
+		reading = min(reading, rows*directCost)
+	}
+	return reached*chunkCost + reading + testing
 }
 
-// wholeChunk returns the cost of reading and decompressing a chunk.
-func (m *model) wholeChunk(c *column.Chunk) float64 {
-	compressed := c.Pages.Length <= c.UncompressedSize*19/20
+// price returns the cost of reading and decompressing a whole chunk.
+func (m *model) price(c *column.Chunk) chunkPrice {
+	file, compressed := m.group.File, c.Pages.Length <= c.UncompressedSize*19/20
+	deltas := c.Coding == parquet.NotCoded && c.UncompressedSize < int64(c.Leaf.Width)*c.Values*3/4
+	p := chunkPrice{chunk: c, direct: c.Leaf.Width > 0 && !deltas && !file.Remote()}
 	if compressed && c.Hot() {
-		return copyCost * float64(c.UncompressedSize)
+		p.nanos = copyCost * float64(c.UncompressedSize)
+		return p
 	}
-	cost := (m.group.File.Price().Byte + copyCost) * float64(c.Pages.Length)
-	if m.group.File.Remote() {
-		cost /= remoteStreams
+	if p.nanos = (file.Price().Byte + copyCost) * float64(c.Pages.Length); file.Remote() {
+		p.nanos /= remoteStreams
 	}
-	if c.Coding == parquet.NotCoded && c.UncompressedSize < int64(c.Leaf.Width)*c.Values { // as deltas are
-		cost += codeCost * float64(c.Values)
+	if deltas {
+		p.nanos += numberCost * float64(c.Values)
 	}
-	if !compressed {
-		return cost
+	if compressed {
+		p.nanos, p.direct = p.nanos+decompressionCost(c.Codec)*float64(c.UncompressedSize), false
 	}
-	perByte := DecodeCost
-	switch c.Codec {
+	return p
+}
+
+func decompressionCost(method codec.Codec) float64 {
+	switch method {
 	case codec.Zstd:
-		perByte *= 3
+		return 3 * DecodeCost
 	case codec.Gzip, codec.Brotli:
-		perByte *= 10
+		return 10 * DecodeCost
 	}
-	return cost + perByte*float64(c.UncompressedSize)
+	return DecodeCost
 }

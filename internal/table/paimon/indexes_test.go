@@ -32,6 +32,9 @@ func TestIndexedTables(t *testing.T) {
 			continue
 		}
 		table, random := v.load(t), rand.New(rand.NewPCG(uint64(i), 0))
+		if len(table.rows) == 0 {
+			continue
+		}
 		name, _, _ := strings.Cut(v.name, ".")
 		root, dataset := filepath.Join(v.dir, name), noError(v.open(t, table.engine))(t)
 		before := pathsUnder(t, root)
