@@ -89,6 +89,8 @@ func (c *call) serveDataset(operation int64) error {
 		return c.explain(ctx)
 	case C.WINNOW_INDEX:
 		return c.index(ctx)
+	case C.WINNOW_INSPECT:
+		return c.inspect(ctx)
 	}
 	return fault.New(fault.ErrInvalid, "libwinnow has no operation %d", operation)
 }

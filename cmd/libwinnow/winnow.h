@@ -44,6 +44,7 @@ enum winnow_operation {
   WINNOW_CLEAR_CACHE,
   WINNOW_ALLOCATED,
   WINNOW_INDEX,
+  WINNOW_INSPECT,
 };
 
 enum winnow_status {

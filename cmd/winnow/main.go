@@ -116,7 +116,7 @@ func newRoot() *cobra.Command {
 	var engine engineFlags
 	engine.register(root)
 	engine.registerIndexes(root)
-	root.AddCommand(newScan(&engine), newCount(&engine), newExplain(&engine), newIndex(&engine), newWorker())
+	root.AddCommand(newScan(&engine), newCount(&engine), newExplain(&engine), newInspect(&engine), newIndex(&engine), newWorker())
 	root.AddCommand(newCompletion())
 	root.SetUsageFunc(printUsage)
 	registerCompletions(root, &engine)

@@ -94,6 +94,8 @@ func some(n, of int) string {
 	switch {
 	case of == 1:
 		return "the one row group left"
+	case n == of && n == 2:
+		return "both row groups left"
 	case n == of:
 		return "all " + draw.Count(of) + " row groups left"
 	}
@@ -138,12 +140,12 @@ func (d *diagnosis) bounds(c *plan.ColumnRemains) {
 		d.add("few_row_groups", c.Name, sortBy+", in smaller row groups or pages", "the bounds of %s admit a match in %s", c.Name, some(c.Groups, c.Groups))
 	case spread.Separation() < wellSeparated:
 		seen := ""
-		if d.Run != nil {
+		if d.Run != nil && d.Run.Tested == d.Rows && len(d.Columns) == 1 {
 			_, matched := d.Run.Groups()
-			seen = "; a match was found in " + draw.Count(matched) + " of them"
+			seen = "; matches lie in " + draw.Count(matched) + " of them"
 		}
-		d.add("not_sorted", c.Name, sortBy, "%s is not sorted: its bounds overlap in %s of the pairs among %s%s",
-			c.Name, draw.Percent(1-spread.Separation()), some(spread.Bounded(), c.Groups), seen)
+		d.add("not_sorted", c.Name, sortBy, "%s is not sorted: its bounds separate %s of the pairs of the %s row groups left%s",
+			c.Name, draw.Percent(spread.Separation()), draw.Count(spread.Bounded()), seen)
 	default:
 		d.add("spread", c.Name, "", "%s is sorted, but what is sought lies within the bounds of %s", c.Name, some(c.Groups, c.Groups))
 	}
@@ -204,7 +206,7 @@ func (d *diagnosis) indexes() {
 	}
 	mend := "build one, if few rows pass; --analyze tells"
 	if d.Run != nil {
-		mend = fmt.Sprintf("build one, since only %s of the %s tested passed", draw.Count(d.Run.Passed), draw.Plural(d.Run.Tested, "row"))
+		mend = fmt.Sprintf("build one, since %s of the %s tested passed", draw.Count(d.Run.Passed), draw.Plural(d.Run.Tested, "row"))
 	}
 	d.add(kind, strings.Join(names, ","), mend+caveat, cause, strings.Join(names, " and "))
 	d.advice[len(d.advice)-1].Command = command

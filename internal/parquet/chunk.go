@@ -37,6 +37,8 @@ type Chunk struct {
 	Values           int64
 	Pages            Extent
 	UncompressedSize int64
+	// StatedSize is the footer's own figure for that, which may be absurd.
+	StatedSize int64
 	// DictionarySize includes the page's header. It is 0 when unknown.
 	DictionarySize int64
 	// Bloom may have an offset and no length.
@@ -81,6 +83,7 @@ func (f *Footer) Chunk(group int, leaf *Leaf) (Chunk, error) {
 	if c.DictionarySize > c.Pages.Length {
 		c.DictionarySize = 0
 	}
+	c.StatedSize = c.UncompressedSize
 	c.UncompressedSize = min(max(c.UncompressedSize, c.Pages.Length), 1<<44)
 	for _, optional := range []*Extent{&c.Bloom, &c.ColumnIndex, &c.OffsetIndex} {
 		if !f.holds(*optional) {

@@ -6,7 +6,7 @@
 Importing the package loads neither pyarrow nor the engine; the first call does.
 """
 
-from ._dataset import Dataset, Explanation, clear_cache, open
+from ._dataset import Dataset, Explanation, Inspection, clear_cache, open
 from ._errors import FileChangedError, FilterError, FormatError, LimitError, SchemaError, SourceWarning
 from ._read_table import read_table
 from ._scan import Scan
@@ -16,6 +16,7 @@ __version__ = "0.1.0"
 __all__ = [
     "Dataset",
     "Explanation",
+    "Inspection",
     "FileChangedError",
     "FilterError",
     "FormatError",

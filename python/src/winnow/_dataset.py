@@ -19,15 +19,21 @@ if TYPE_CHECKING:
 _SIZE = re.compile(r"\s*(\d+(?:\.\d+)?)\s*(?:([kmgt])(ib|b)?|b)?\s*")
 
 
-class Explanation(dict[str, Any]):
-    """A query's plan. It prints as `winnow explain` does, and is the dict that `--format json` gives."""
-
+class _Report(dict[str, Any]):
     def __init__(self, text: str, plan: Mapping[str, Any]) -> None:
         super().__init__(plan)
         self._text = text
 
     def __repr__(self) -> str:
         return self._text.rstrip("\n")
+
+
+class Explanation(_Report):
+    """A query's plan. It prints as `winnow explain` does, and is the dict that `--format json` gives."""
+
+
+class Inspection(_Report):
+    """A source's layout. It prints as `winnow inspect` does, and is the dict that `--format json` gives."""
 
 
 class Dataset(_index.Indexes):
@@ -114,6 +120,12 @@ class Dataset(_index.Indexes):
         query = _wire.query(where, params, columns, limit, unordered, order_by) + _keys.encode(in_)
         request = _wire.ints(bool(analyze), bool(count)) + query
         return Explanation(*json.loads(_native.call(_native.EXPLAIN, self._handle.id, request, _native.data)))
+
+    def inspect(self) -> Inspection:
+        """Describe the schema, the layout, and what can prune each column."""
+        import json
+
+        return Inspection(*json.loads(_native.call(_native.INSPECT, self._handle.id, b"", _native.data)))
 
     @property
     def schema(self) -> pa.Schema:

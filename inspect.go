@@ -1,0 +1,55 @@
+package winnow
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+
+	"github.com/winnow/winnow/internal/draw"
+	"github.com/winnow/winnow/internal/fault"
+	"github.com/winnow/winnow/internal/inspect"
+	"github.com/winnow/winnow/internal/metrics"
+)
+
+// Inspection describes a dataset: its schema, its layout, and what can prune
+// each column. Programs read it as JSON, whose fields docs/explain.md lists.
+type Inspection struct{ report inspect.Report }
+
+// Inspect reads the dataset's metadata as it is now. Of more than 10,000 local
+// files, or 200 remote ones, it takes a sample and says so.
+func (d *Dataset) Inspect(ctx context.Context) (*Inspection, error) {
+	var report *inspect.Report
+	env := d.newEnv(ctx, new(metrics.Counters), func(string) {})
+	err := fault.Guard(func() error {
+		snapshot, err := d.table.Snapshot(env, nil)
+		if err != nil {
+			return err
+		}
+		report, err = inspect.Describe(env, snapshot, d.indexHome)
+		return cmp.Or(err, snapshot.Close())
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &Inspection{*report}, nil
+}
+
+// String is Text with the default options.
+func (i *Inspection) String() string { return i.Text(TextOptions{}) }
+
+// Text gives tables for people. Their form may change.
+func (i *Inspection) Text(opts TextOptions) string {
+	page := draw.NewPage(opts.Width, opts.Color)
+	i.report.Draw(page)
+	return page.String()
+}
+
+// MarshalJSON gives what winnow inspect --format json prints.
+func (i *Inspection) MarshalJSON() ([]byte, error) {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false) // the caller's encoder decides
+	err := encoder.Encode(&i.report)
+	return out.Bytes(), err
+}

@@ -1,0 +1,100 @@
+package winnow_test
+
+import (
+	"encoding/json"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/apache/arrow-go/v18/parquet/file"
+	"github.com/apache/arrow-go/v18/parquet/metadata"
+)
+
+type inspectedColumn struct {
+	Name              string
+	Bytes             int64
+	UncompressedBytes int64 `json:"uncompressed_bytes"`
+	Encodings         []string
+	BloomFilter       int `json:"with_bloom_filter"`
+	PageIndex         int `json:"with_page_index"`
+}
+
+func inspectInto(t *testing.T, path string, into any) {
+	inspection, err := openCold(t, path).Inspect(t.Context())
+	check(t, err)
+	text, err := json.Marshal(inspection)
+	check(t, err)
+	check(t, json.Unmarshal(text, into))
+}
+
+// peerChunks returns arrow-go's view of a file's chunks, by row group and then column.
+func peerChunks(t *testing.T, path string) (footer *metadata.FileMetaData, groups [][]*metadata.ColumnChunkMetaData) {
+	reader, err := file.OpenParquetFile(path, false)
+	check(t, err)
+	defer func() { check(t, reader.Close()) }()
+	footer = reader.MetaData()
+	for g := range reader.NumRowGroups() {
+		groups = append(groups, generate(footer.NumColumns(), func(i int) *metadata.ColumnChunkMetaData {
+			chunk, err := footer.RowGroup(g).ColumnChunk(i)
+			check(t, err)
+			return chunk
+		}))
+	}
+	return footer, groups
+}
+
+func TestInspectAgreesWithAnotherReader(t *testing.T) {
+	paths, err := filepath.Glob("testdata/events.*.parquet")
+	check(t, err)
+	for _, path := range append(paths, "testdata/fallback.parquet") {
+		var got struct {
+			Rows    int64
+			Writers []struct {
+				CreatedBy string `json:"created_by"`
+			}
+			Columns []inspectedColumn
+		}
+		inspectInto(t, path, &got)
+		footer, groups := peerChunks(t, path)
+		want := make([]inspectedColumn, footer.NumColumns())
+		for _, chunks := range groups {
+			for i, chunk := range chunks {
+				c := &want[i]
+				c.Name, c.Bytes, c.UncompressedBytes = chunk.PathInSchema().String(), c.Bytes+chunk.TotalCompressedSize(), c.UncompressedBytes+chunk.TotalUncompressedSize()
+				for _, e := range chunk.Encodings() {
+					c.Encodings = append(c.Encodings, e.String())
+				}
+				slices.Sort(c.Encodings)
+				if c.Encodings = slices.Compact(c.Encodings); chunk.BloomFilterOffset() > 0 {
+					c.BloomFilter++
+				}
+				if chunk.GetColumnIndexLocation() != nil {
+					c.PageIndex++
+				}
+			}
+		}
+		checkSame(t, path+": columns", got.Columns, want)
+		checkSame(t, path+": rows", got.Rows, footer.NumRows)
+		checkSame(t, path+": writer", got.Writers[0].CreatedBy, footer.GetCreatedBy())
+	}
+}
+
+// The expected values follow from how testdata/make.py makes the files.
+func TestInspectTellsWhatCanPrune(t *testing.T) {
+	type column struct {
+		Name, Min, Max string
+		Separation     float64
+		Complete       int `json:"with_complete_dictionary"`
+		Partial        int `json:"with_partial_dictionary"`
+	}
+	var events, fallback struct{ Columns []column }
+	inspectInto(t, "testdata/events.pyarrow.parquet", &events)
+	id, ts, tenant := events.Columns[0], events.Columns[1], events.Columns[2]
+	checkSame(t, "id", []any{id.Min, id.Max, id.Separation}, []any{"0", "12287", 1.0})
+	checkSame(t, "ts", []string{ts.Min, ts.Max}, []string{"2026-01-01 00:00:00", "2026-01-01 03:24:40"})
+	// Only the row group that holds nothing but the least tenant is apart from the five others.
+	checkSame(t, "tenant", tenant, column{"tenant", "tenant-00000", "tenant-99999", 5.0 / 15, 6, 0})
+
+	inspectInto(t, "testdata/fallback.parquet", &fallback)
+	checkSame(t, "word", []int{fallback.Columns[1].Complete, fallback.Columns[1].Partial}, []int{0, 1})
+}
