@@ -32,7 +32,8 @@ func TestFunnelAgreesWithAnotherReader(t *testing.T) {
 		{Unit: "row groups", Kept: 2, Total: new(int64(6)), Bytes: &groupBytes},
 		{Unit: "pages", Kept: pages, Total: new(int64(pages)), Bytes: &groupBytes},
 	})
-	checkSame(t, "pages for one row", analyze(t, openCold(t, path), winnow.Query{Where: "id = 700", Columns: []string{"tenant"}}).Funnel[3].Kept, 2)
+	e = analyze(t, openCold(t, path), winnow.Query{Where: "id = 700", Columns: []string{"tenant"}})
+	checkSame(t, "pages for one row", []int64{e.Funnel[3].Kept}, []int64{2})
 }
 
 func TestExplainListsRowGroupsThatALimitSpared(t *testing.T) {
@@ -93,5 +94,5 @@ func TestAdviceIsTrueOfTheFile(t *testing.T) {
 func TestNoIndexIsOfferedForAReader(t *testing.T) {
 	d := newRig(t, winnow.EngineOptions{}).openBytes(readFile(t, "examples/events.parquet"))
 	advice := analyze(t, d, winnow.Query{Where: "size = 138"}).Filters[0].Advice
-	checkSame(t, "the last advice", advice[len(advice)-1].Kind, "no_bloom_filter")
+	checkSame(t, "the last advice", []string{advice[len(advice)-1].Kind}, []string{"no_bloom_filter"})
 }

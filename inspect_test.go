@@ -74,8 +74,7 @@ func TestInspectAgreesWithAnotherReader(t *testing.T) {
 			}
 		}
 		checkSame(t, path+": columns", got.Columns, want)
-		checkSame(t, path+": rows", got.Rows, footer.NumRows)
-		checkSame(t, path+": writer", got.Writers[0].CreatedBy, footer.GetCreatedBy())
+		checkSame(t, path+": rows and writer", []any{got.Rows, got.Writers[0].CreatedBy}, []any{footer.NumRows, footer.GetCreatedBy()})
 	}
 }
 
@@ -93,7 +92,7 @@ func TestInspectTellsWhatCanPrune(t *testing.T) {
 	checkSame(t, "id", []any{id.Min, id.Max, id.Separation}, []any{"0", "12287", 1.0})
 	checkSame(t, "ts", []string{ts.Min, ts.Max}, []string{"2026-01-01 00:00:00", "2026-01-01 03:24:40"})
 	// Only the row group that holds nothing but the least tenant is apart from the five others.
-	checkSame(t, "tenant", tenant, column{"tenant", "tenant-00000", "tenant-99999", 5.0 / 15, 6, 0})
+	checkSame(t, "tenant", []column{tenant}, []column{{"tenant", "tenant-00000", "tenant-99999", 5.0 / 15, 6, 0}})
 
 	inspectInto(t, "testdata/fallback.parquet", &fallback)
 	checkSame(t, "word", []int{fallback.Columns[1].Complete, fallback.Columns[1].Partial}, []int{0, 1})

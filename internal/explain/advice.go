@@ -24,6 +24,7 @@ type Advice struct {
 type Adviser struct {
 	Disabled plan.Stages
 	Policy   plan.Policy
+	Paimon   bool
 	Builder  Builder
 }
 
@@ -54,9 +55,11 @@ func (a *Adviser) Advise(r *plan.Remains) []Advice {
 		d.add("merged", "", "compact the table",
 			"in %s of files, rows must be merged or cast before they can be tested", draw.Plural(r.Merged, "set"))
 	}
+	const nanMend = "if the data holds no NaN, pass --assume-no-nan"
 	if r.ButForNaN > 0 {
-		d.add("nan_counts_missing", "", "if the data holds no NaN, pass --assume-no-nan",
-			"NaN counts are missing, and a NaN would match, which alone keeps %s", some(r.ButForNaN, r.Groups))
+		d.add("nan_counts_missing", "", nanMend, "NaN counts are missing, and a NaN would match, which alone keeps %s", some(r.ButForNaN, r.Groups))
+	} else if r.PagesButForNaN {
+		d.add("nan_counts_missing", "", nanMend, "NaN counts are missing, and a NaN would match, which alone keeps some pages")
 	}
 	if r.Groups == 0 || r.RuledOut >= r.Rows || 2*r.ButForNaN > r.Groups {
 		return d.advice
@@ -102,6 +105,14 @@ func some(n, of int) string {
 	return draw.Count(n) + " of the " + draw.Count(of) + " row groups left"
 }
 
+// inPyarrow names a writer's option, where pyarrow could be the writer.
+func (d *diagnosis) inPyarrow(option string) string {
+	if d.Paimon {
+		return ""
+	}
+	return " (pyarrow: " + option + ")"
+}
+
 func (d *diagnosis) disabledStages() {
 	var names []string
 	for _, stage := range []plan.Stage{plan.Partition, plan.Statistics, plan.Bloom, plan.Dictionary, plan.PageIndex, plan.Index} {
@@ -120,13 +131,16 @@ func (d *diagnosis) disabledStages() {
 // bounds explains statistics, of row groups and of pages.
 func (d *diagnosis) bounds(c *plan.ColumnRemains) {
 	spread, sortBy := &c.Spread, "write the data sorted by "+c.Name
+	if d.Paimon {
+		sortBy = "if the table is append-only, compact it with a sort by " + c.Name
+	}
 	switch {
 	case d.Disabled.Has(plan.Statistics):
 		return
 	case c.Test.OnValues() != predicate.Unknown && c.Uncounted > 0:
 		d.add("no_statistics", c.Name, "write the data with statistics", "%s has no count of nulls in %s", c.Name, some(c.Uncounted, c.Groups))
 	case c.Test.OnValues() != predicate.Unknown:
-		d.add("nulls", c.Name, "", "the counts of nulls in %s do not show all rows or none to be null, in %s", c.Name, some(c.Groups, c.Groups))
+		d.add("nulls", c.Name, "", "going by its statistics, %s may hold both nulls and values in %s", c.Name, some(c.Groups, c.Groups))
 	case c.Test.IsPattern():
 		d.add("pattern", c.Name, "", "the bounds of %s say nothing of a pattern beyond its prefix", c.Name)
 		return
@@ -137,20 +151,22 @@ func (d *diagnosis) bounds(c *plan.ColumnRemains) {
 	case 2*spread.Unbounded > c.Groups:
 		d.add("no_statistics", c.Name, "write the data with statistics", "%s has no bounds in %s", c.Name, some(spread.Unbounded, c.Groups))
 	case spread.Bounded() < 2:
-		d.add("few_row_groups", c.Name, sortBy+", in smaller row groups or pages", "the bounds of %s admit a match in %s", c.Name, some(c.Groups, c.Groups))
+		d.add("few_row_groups", c.Name, "write smaller row groups, sorted by "+c.Name, "the bounds of %s admit a match in %s", c.Name, some(c.Groups, c.Groups))
 	case spread.Separation() < wellSeparated:
 		seen := ""
 		if d.Run != nil && d.Run.Tested == d.Rows && len(d.Columns) == 1 {
-			_, matched := d.Run.Groups()
-			seen = "; matches lie in " + draw.Count(matched) + " of them"
+			seen = ", though none holds a match"
+			if _, matched := d.Run.Groups(); matched > 0 {
+				seen = ", and matches lie in " + draw.Count(matched)
+			}
 		}
-		d.add("not_sorted", c.Name, sortBy, "%s is not sorted: its bounds separate %s of the pairs of the %s row groups left%s",
-			c.Name, draw.Percent(spread.Separation()), draw.Count(spread.Bounded()), seen)
+		d.add("not_sorted", c.Name, sortBy, "%s is not sorted: its bounds overlap across the %s row groups left (%s separation)%s",
+			c.Name, draw.Count(spread.Bounded()), draw.Percent(spread.Separation()), seen)
 	default:
 		d.add("spread", c.Name, "", "%s is sorted, but what is sought lies within the bounds of %s", c.Name, some(c.Groups, c.Groups))
 	}
 	if c.NoPageIndex > 0 && c.Test.Field.Leaf.MaxRep == 0 && !d.Disabled.Has(plan.PageIndex) {
-		d.add("no_page_index", c.Name, "write one (pyarrow: write_page_index=True); it skips pages where matches lie together",
+		d.add("no_page_index", c.Name, "write one"+d.inPyarrow("write_page_index=True")+"; it skips pages where matches lie together",
 			"%s has no page index in %s", c.Name, some(c.NoPageIndex, c.Groups))
 	}
 }
@@ -161,7 +177,7 @@ func (d *diagnosis) membership(c *plan.ColumnRemains) {
 		return
 	}
 	if c.FellBack > 0 && !d.Disabled.Has(plan.Dictionary) {
-		d.add("dictionary_fallback", c.Name, "write smaller row groups, or allow a larger dictionary (pyarrow: dictionary_pagesize_limit)",
+		d.add("dictionary_fallback", c.Name, "write smaller row groups, or allow a larger dictionary"+d.inPyarrow("dictionary_pagesize_limit"),
 			"the dictionary of %s filled up and fell back to PLAIN or another encoding in %s", c.Name, some(c.FellBack, c.Groups))
 	}
 	if c.NoMembership > 0 && c.Test.ListsValues() && c.Test.Field.Leaf.Hashable() && !d.Disabled.Has(plan.Bloom) {
@@ -175,9 +191,10 @@ func (d *diagnosis) indexes() {
 	var wanted Wanted
 	var names []string
 	kind, cause := "no_index", "no index on %s serves this condition"
+	lacking := slices.ContainsFunc(d.Columns, func(c *plan.ColumnRemains) bool { return c.Unindexed > 0 })
 	for _, c := range d.Columns {
 		if c.Unindexed == 0 {
-			if c.Indexed > 0 {
+			if c.Indexed > 0 && !lacking {
 				d.add("index_skipped", c.Name, "", "%s has an index, and the index policy chose to test rows instead", c.Name)
 			}
 			continue

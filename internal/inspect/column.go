@@ -140,7 +140,7 @@ func (c *Column) add(part *columnPart, sidecar *index.Sidecar) {
 			c.uncounted++
 			continue
 		}
-		c.Bytes, c.UncompressedBytes, c.nulls = c.Bytes+chunk.Pages.Length, c.UncompressedBytes+chunk.StatedSize, c.nulls+chunk.Nulls()
+		c.Bytes, c.UncompressedBytes, c.nulls = c.Bytes+chunk.Stated.Stored, c.UncompressedBytes+chunk.Stated.Uncompressed, c.nulls+chunk.Nulls()
 		include(&c.Codecs, chunk.Codec.String())
 		for _, e := range chunk.Encodings() {
 			include(&c.Encodings, e.String())

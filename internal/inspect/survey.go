@@ -135,7 +135,7 @@ func (s *survey) file(entry *table.File, number int) (_ *File, err error) {
 	for i, leaf := range stored.Parquet.Leaves {
 		part := readColumn(file, leaf, !file.Remote() || number < remoteFilesProbed)
 		for group, chunk := range part.chunks {
-			f.RowGroups[group].Bytes += chunk.Pages.Length
+			f.RowGroups[group].Bytes += chunk.Stated.Stored
 		}
 		s.mu.Lock()
 		c := s.columns[names[i]]

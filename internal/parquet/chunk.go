@@ -37,8 +37,8 @@ type Chunk struct {
 	Values           int64
 	Pages            Extent
 	UncompressedSize int64
-	// StatedSize is the footer's own figure for that, which may be absurd.
-	StatedSize int64
+	// Stated has the footer's own figures for those two, before any is mended.
+	Stated struct{ Stored, Uncompressed int64 }
 	// DictionarySize includes the page's header. It is 0 when unknown.
 	DictionarySize int64
 	// Bloom may have an offset and no length.
@@ -67,6 +67,7 @@ func (f *Footer) Chunk(group int, leaf *Leaf) (Chunk, error) {
 		return c, fault.Corrupt("the column is %v in the schema and %v in this row group", leaf.Physical, c.physical)
 	}
 
+	c.Stated.Stored, c.Stated.Uncompressed = c.Pages.Length, c.UncompressedSize
 	// Writers put 0, or the dictionary's offset, in either field.
 	const firstByte = int64(len(magic))
 	c.Pages.Offset = c.dataOffset
@@ -83,7 +84,6 @@ func (f *Footer) Chunk(group int, leaf *Leaf) (Chunk, error) {
 	if c.DictionarySize > c.Pages.Length {
 		c.DictionarySize = 0
 	}
-	c.StatedSize = c.UncompressedSize
 	c.UncompressedSize = min(max(c.UncompressedSize, c.Pages.Length), 1<<44)
 	for _, optional := range []*Extent{&c.Bloom, &c.ColumnIndex, &c.OffsetIndex} {
 		if !f.holds(*optional) {

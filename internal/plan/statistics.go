@@ -119,6 +119,8 @@ func (f *File) NextBlock(dst []Group, counters *metrics.Counters) []Group {
 	return dst
 }
 
+const nanMayMatch = "NaN would match and the writer did not rule it out; --assume-no-nan does"
+
 // whyUnproven says why a summary did not settle a test.
 func whyUnproven(test *predicate.Test, s parquet.Summary) string {
 	switch {
@@ -130,7 +132,7 @@ func whyUnproven(test *predicate.Test, s parquet.Summary) string {
 		return "the bounds are absent or cannot be trusted"
 	case test.Field.Leaf.Domain.Float() && !s.Has(parquet.NoNaN):
 		if s.Facts |= parquet.NoNaN; test.Prove(s, predicate.Unknown) == predicate.NoRow {
-			return "NaN would match and the writer did not rule it out; --assume-no-nan does"
+			return nanMayMatch
 		}
 	}
 	if test.IsPattern() {

@@ -23,6 +23,8 @@ type Remains struct {
 	Merged int
 	// ButForNaN counts the row groups that would be pruned if their uncounted NaNs were none.
 	ButForNaN int
+	// PagesButForNaN: so would some pages.
+	PagesButForNaN bool
 	// Run is nil unless rows were tested.
 	Run     *Run
 	Columns []*ColumnRemains
@@ -68,6 +70,8 @@ type ColumnRemains struct {
 	// Homeless: a file's store cannot hold a sidecar. Folder is that of a local file.
 	Homeless bool
 	Folder   string
+
+	uncountedNaNs int
 }
 
 // Tested records that so many of a row group's rows were put to a step, and how many passed.
@@ -154,12 +158,13 @@ func (c *ColumnRemains) addMetadata(footer *parquet.Footer, group int, test *pre
 	s := footer.GroupSummary(group, leaf).Confirmed()
 	c.Spread.Add(leaf, s)
 	for count, holds := range map[*int]bool{
-		&c.Groups:       true,
-		&c.Untrusted:    chunk.StatesBounds() && !s.Has(parquet.HasMin|parquet.HasMax),
-		&c.Uncounted:    chunk.Nulls() < 0,
-		&c.FellBack:     chunk.Coding == parquet.PartlyCoded,
-		&c.NoMembership: chunk.Coding < parquet.PerhapsCoded && chunk.Bloom.Offset == 0,
-		&c.NoPageIndex:  chunk.ColumnIndex.Length == 0 && chunk.DataPages != 1,
+		&c.uncountedNaNs: leaf.Domain.Float() && !chunk.CountsNaNs(),
+		&c.Groups:        true,
+		&c.Untrusted:     chunk.StatesBounds() && !s.Has(parquet.HasMin|parquet.HasMax),
+		&c.Uncounted:     chunk.Nulls() < 0,
+		&c.FellBack:      chunk.Coding == parquet.PartlyCoded,
+		&c.NoMembership:  chunk.Coding < parquet.PerhapsCoded && chunk.Bloom.Offset == 0,
+		&c.NoPageIndex:   chunk.ColumnIndex.Length == 0 && chunk.DataPages != 1,
 	} {
 		if holds {
 			*count++
@@ -227,6 +232,8 @@ func (t *Trace) Remains(term int) *Remains {
 	tt := &t.terms[term]
 	r := tt.remains
 	r.Merged = tt.late
+	r.PagesButForNaN = tt.stages[PageIndex].reasons[nanMayMatch] > 0 &&
+		slices.ContainsFunc(r.Columns, func(c *ColumnRemains) bool { return c.uncountedNaNs > 0 })
 	usualRows := r.Rows / int64(max(1, r.Groups))
 	for i := range tt.stages {
 		s := &tt.stages[i]
