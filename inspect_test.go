@@ -8,6 +8,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/metadata"
+	"github.com/google/go-cmp/cmp"
 )
 
 type inspectedColumn struct {
@@ -73,7 +74,9 @@ func TestInspectAgreesWithAnotherReader(t *testing.T) {
 				}
 			}
 		}
-		checkSame(t, path+": columns", got.Columns, want)
+		if diff := cmp.Diff(want, got.Columns); diff != "" {
+			t.Errorf("%s: the columns differ (-want +got):\n%s", path, diff)
+		}
 		checkSame(t, path+": rows and writer", []any{got.Rows, got.Writers[0].CreatedBy}, []any{footer.NumRows, footer.GetCreatedBy()})
 	}
 }
