@@ -28,7 +28,7 @@ SETTINGS = {
     "spark.ui.enabled": "false",
     "spark.ui.showConsoleProgress": "false",
     "spark.log.level": "ERROR",
-    # The files' timestamps have no zone. With literals of that type, Spark's reader is given the filter too.
+    # The files' timestamps have no zone, so literals of that type need no cast.
     "spark.sql.timestampType": "TIMESTAMP_NTZ",
 }
 
