@@ -5,6 +5,8 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"github.com/google/go-cmp/cmp"
+
 	"github.com/winnow/winnow"
 )
 
@@ -26,12 +28,15 @@ func TestFunnelAgreesWithAnotherReader(t *testing.T) {
 	}
 	const pages = 2 * 2 * 2048 / 256
 	e := analyze(t, openCold(t, path), winnow.Query{Where: "tenant = 'tenant-00042'", Columns: []string{"id"}})
-	checkSame(t, "the funnel", e.Funnel[:4], []winnow.FunnelStep{
+	want := []winnow.FunnelStep{
 		{Unit: "files", Kept: 1, Total: new(int64(1)), Bytes: new(int64(len(readFile(t, path))))},
 		{Unit: "columns", Kept: 2, Total: new(int64(6)), Bytes: &columnBytes},
 		{Unit: "row groups", Kept: 2, Total: new(int64(6)), Bytes: &groupBytes},
 		{Unit: "pages", Kept: pages, Total: new(int64(pages)), Bytes: &groupBytes},
-	})
+	}
+	if diff := cmp.Diff(want, e.Funnel[:4]); diff != "" {
+		t.Errorf("the funnel differs (-want +got):\n%s", diff)
+	}
 	e = analyze(t, openCold(t, path), winnow.Query{Where: "id = 700", Columns: []string{"tenant"}})
 	checkSame(t, "pages for one row", []int64{e.Funnel[3].Kept}, []int64{2})
 }
@@ -62,11 +67,11 @@ func TestAdviceIsTrueOfTheFile(t *testing.T) {
 		{path: sample, where: "url LIKE '%/1753%'", kinds: "pattern no_index", flags: "--text-columns url"},
 		{path: sample, where: "url LIKE '%zz%'", kinds: "pattern no_index", flags: "--columns url"}, // too short for a trigram
 		{path: sample, where: "size < user_id", kinds: "condition"},
-		{path: sample, where: "size < 9 OR user_id > 998", kinds: "not_sorted not_sorted no_index", flags: "--columns size,user_id"},
+		{path: sample, where: "size = 138 OR user_id = 7", kinds: "not_sorted no_bloom_filter not_sorted no_bloom_filter no_index", flags: "--columns size,user_id"},
 		{path: sample, where: "url LIKE '%zz%' OR size < user_id", kinds: "pattern"}, // no index answers the whole OR
 		{path: sample, where: "event_id = 100700", kinds: "disabled", disable: []winnow.Stage{"all"}},
-		{path: "testdata/fallback.parquet", where: "word = 'needle!'", kinds: "dictionary_fallback", flags: "--columns word"},
-		{path: "testdata/events.duckdb.parquet", where: "tenant > 'tenant-00000' AND id = id AND note = 'note 3!'", kinds: "no_page_index"},
+		{path: "testdata/fallback.parquet", where: "word = 'needle!'", kinds: "few_row_groups no_page_index dictionary_fallback no_bloom_filter no_index", flags: "--columns word"},
+		{path: "testdata/events.duckdb.parquet", where: "account = 99999", kinds: "not_sorted"}, // with one page a chunk, a page index would not help
 	} {
 		e := analyze(t, openCold(t, c.path, c.disable...), winnow.Query{Where: c.where})
 		var kinds []string
@@ -77,7 +82,7 @@ func TestAdviceIsTrueOfTheFile(t *testing.T) {
 			}
 		}
 		got := strings.Join(kinds, " ")
-		if c.path == sample && got != c.kinds || !strings.Contains(got, c.kinds) {
+		if got != c.kinds {
 			t.Errorf("%s: got %q, want %q", c.where, got, c.kinds)
 		}
 		if want := "winnow index build " + c.path + " " + c.flags; c.flags != "" && command != want {

@@ -267,7 +267,7 @@ func TestExplainSaysWhyEachStagePrunedOrDidNot(t *testing.T) {
 			t.Fatalf("want %v, got %+v", want, f)
 		}
 		for j, stage := range f.Stages {
-			if !strings.Contains(stage.Reason, want.reasons[j]) || !strings.Contains(plan.String(), stage.Reason) {
+			if !strings.Contains(stage.Reason, want.reasons[j]) || !strings.Contains(strings.Join(strings.Fields(plan.String()), " "), stage.Reason) {
 				t.Errorf("%s, %s: %q should say %q, and be printed", f.Expr, stage.Stage, stage.Reason, want.reasons[j])
 			}
 		}
