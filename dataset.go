@@ -69,7 +69,7 @@ func (e *Engine) OpenReader(ctx context.Context, opts Options, name string, r io
 		return nil, fault.New(fault.ErrInvalid, "a reader and its size are needed")
 	}
 	return e.open(ctx, opts, func(tableOpts files.Options) (table.Table, error) {
-		return files.New([]files.Source{{Store: storage.FromReader(r, size), Path: name}}, tableOpts), nil
+		return files.New([]files.Source{{Store: source.FromReader(r, size), Path: name}}, tableOpts), nil
 	})
 }
 

@@ -17,6 +17,7 @@ import (
 	"github.com/winnow/winnow/filter"
 	"github.com/winnow/winnow/internal/fault"
 	"github.com/winnow/winnow/internal/keyfile"
+	"github.com/winnow/winnow/internal/keyorder"
 	"github.com/winnow/winnow/internal/metrics"
 	"github.com/winnow/winnow/internal/schema"
 	"github.com/winnow/winnow/internal/table"
@@ -135,7 +136,7 @@ func (d *Dataset) asKeys(ctx context.Context, request keyfile.Request) (filter.E
 	for _, f := range whole.Fields() {
 		names = append(names, f.Name)
 	}
-	positions, err := request.Columns.Positions(names)
+	positions, err := keyorder.Positions(request.Columns, func(c filter.Column) []string { return c.Path }, names)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", request.Name, err)
 	}

@@ -4,13 +4,12 @@ import (
 	"fmt"
 	"math"
 	"reflect"
-	"slices"
-	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/winnow/winnow/internal/fault"
+	"github.com/winnow/winnow/internal/keyorder"
 )
 
 // Tuple is several columns that make one key.
@@ -111,42 +110,12 @@ func (t Tuple) columnsOf(tuples any) (ByColumn, error) {
 	for i, f := range fields {
 		names[i] = f.Name
 	}
-	positions, err := t.Positions(names)
+	positions, err := keyorder.Positions(t, func(c Column) []string { return c.Path }, names)
 	columns := make(ByColumn, len(positions))
 	for i, position := range positions {
 		columns[i] = column(position)
 	}
 	return columns, err
-}
-
-// Positions says which columns of a table of keys, given their names, hold t's.
-// They go by name if all are there, and else by position if that is in no doubt.
-func (t Tuple) Positions(names []string) ([]int, error) {
-	positions := make([]int, len(t))
-	for i, c := range t {
-		positions[i] = c.positionIn(names)
-	}
-	missing := slices.Index(positions, -1)
-	if missing < 0 {
-		return positions, nil
-	}
-	inPlace := len(names) == len(t)
-	for i, position := range positions {
-		inPlace, positions[i] = inPlace && (position < 0 || position == i), i
-	}
-	if !inPlace {
-		return nil, invalid("the keys have no column %v, and theirs (%s) do not line up with %v; give them the same names",
-			t[missing], head(strings.Join(names, ", "), 100), t)
-	}
-	return positions, nil
-}
-
-func (c Column) positionIn(names []string) int {
-	name := strings.Join(c.Path, ".")
-	if i := slices.Index(names, name); i >= 0 {
-		return i
-	}
-	return slices.IndexFunc(names, func(other string) bool { return strings.EqualFold(other, name) })
 }
 
 // fillInOrder is addAll for an empty list whose members must keep their order.

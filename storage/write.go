@@ -9,9 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
-	"strings"
-
-	"github.com/winnow/winnow/internal/remote"
 )
 
 // Writer is a Store that can also hold sidecar indexes. Winnow writes nothing else.
@@ -23,22 +20,10 @@ type Writer interface {
 	Delete(ctx context.Context, path string) error
 }
 
-// Stamp returns the part of an object's version that lasts when it is moved or
-// read from elsewhere: a local file's time of modification in nanoseconds, or a
-// remote one's ETag. It is empty when there is none.
-func Stamp(store Store, obj Object) string {
-	switch store.(type) {
-	case local:
-		if version := []byte(obj.Version); len(version) == 32 {
-			return strconv.FormatInt(int64(binary.LittleEndian.Uint64(version[16:])), 10)
-		}
-	case *readerStore:
-	default:
-		if strings.Count(obj.Version, "\n") != 2 { // a store of the caller's own
-			return obj.Version
-		}
-		pin := remote.ParseVersion(obj.Version)
-		return strings.Trim(pin.ETag, `"`) + pin.Modified
+// Stamp gives the time of modification, which unlike the rest of a version survives a move.
+func (local) Stamp(obj Object) string {
+	if version := []byte(obj.Version); len(version) == 32 {
+		return strconv.FormatInt(int64(binary.LittleEndian.Uint64(version[16:])), 10)
 	}
 	return ""
 }

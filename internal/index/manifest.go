@@ -7,7 +7,6 @@ import (
 	"github.com/winnow/winnow/internal/fault"
 	"github.com/winnow/winnow/internal/parquet"
 	"github.com/winnow/winnow/internal/source"
-	"github.com/winnow/winnow/storage"
 )
 
 // Binding names the state of the Parquet file that a sidecar describes.
@@ -20,7 +19,7 @@ type Binding struct {
 
 // BindingOf describes a file whose footer is loaded.
 func BindingOf(file *source.File) Binding {
-	b := Binding{Size: file.Object.Size, Stamp: storage.Stamp(file.Store(), file.Object), FooterHash: file.Footer.Hash()}
+	b := Binding{Size: file.Object.Size, Stamp: file.Stamp(), FooterHash: file.Footer.Hash()}
 	if ends := file.Footer.BlockEnds; len(ends) > 0 {
 		b.Rows = ends[len(ends)-1]
 	}

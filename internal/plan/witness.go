@@ -176,7 +176,7 @@ func (c *ColumnRemains) addSidecar(ix *Indexes, file *source.File, test *predica
 	if c.Index = index.Values; test.IsPattern() && index.CountTrigrams(test) > 0 {
 		c.Index = index.Trigrams
 	}
-	if ix == nil || storage.Stamp(file.Store(), file.Object) == "" { // no sidecar could be told to be fresh
+	if ix == nil || file.Stamp() == "" { // no sidecar could be told to be fresh
 		return
 	}
 	switch x := ix.of(file); {
