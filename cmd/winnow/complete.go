@@ -9,6 +9,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/winnow/winnow/filter"
 )
@@ -23,7 +24,7 @@ func registerCompletions(command *cobra.Command, engine *engineFlags) {
 		formats = []string{"table", "csv", "jsonl", "arrow", "parquet"}
 	}
 	columnList := engine.completeColumns(afterLast(","))
-	for name, complete := range map[string]cobra.CompletionFunc{
+	known := map[string]cobra.CompletionFunc{
 		"select": columnList, "columns": columnList, "text-columns": columnList,
 		"where":        engine.completeColumns(nameInFilter),
 		"order-by":     engine.completeOrder,
@@ -34,11 +35,17 @@ func registerCompletions(command *cobra.Command, engine *engineFlags) {
 		"index-policy": oneOf("auto", "always", "never", "scale"),
 		"disable":      completeStages,
 		"index-dir":    cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs),
-	} {
-		if command.LocalFlags().Lookup(name) != nil {
-			_ = command.RegisterFlagCompletionFunc(name, complete) // fails only for a flag that is absent
-		}
+		"output":       cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault),
 	}
+	command.LocalFlags().VisitAll(func(flag *pflag.Flag) {
+		complete, ok := known[flag.Name]
+		if !ok {
+			complete = cobra.NoFileCompletions
+		}
+		if flag.NoOptDefVal == "" { // it takes a value
+			_ = command.RegisterFlagCompletionFunc(flag.Name, complete) // fails only for a flag that is absent
+		}
+	})
 	for _, sub := range command.Commands() {
 		registerCompletions(sub, engine)
 	}

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"os"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -19,6 +20,23 @@ func version() string {
 		return cmp.Or(info.Main.Version, "(devel)")
 	}
 	return cmp.Or(release, "(devel)")
+}
+
+// misuse puts a fault in the arguments on one line, with the likely mend.
+func misuse(command *cobra.Command, args []string, err error) string {
+	if command.HasParent() || !strings.HasPrefix(err.Error(), "unknown command") || strings.HasPrefix(args[0], "-") {
+		return strings.TrimRight(strings.Join(strings.Fields(err.Error()), " "), ".")
+	}
+	meant := command.SuggestionsFor(args[0])
+	if args[0] == "version" {
+		meant = []string{"--version"}
+	} else if _, err := os.Stat(args[0]); err == nil {
+		meant = []string{"scan " + args[0]}
+	}
+	if len(meant) == 0 {
+		return fmt.Sprintf("unknown command %q", args[0])
+	}
+	return fmt.Sprintf("unknown command %q (did you mean 'winnow %s'?)", args[0], meant[0])
 }
 
 const helpWidth = 80

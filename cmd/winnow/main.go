@@ -87,7 +87,7 @@ func run(ctx context.Context, args []string) (status int) {
 	case ctx.Err() != nil:
 		return exitFailure
 	case !started:
-		warn("%s; see '%s --help'", strings.TrimRight(strings.Join(strings.Fields(err.Error()), " "), "."), command.CommandPath())
+		warn("%s; see '%s --help'", misuse(command, args, err), command.CommandPath())
 		return exitUsage
 	}
 	warn("%v", err)

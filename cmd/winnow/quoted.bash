@@ -5,6 +5,7 @@ __winnow_in_quotes() {
     local before=${COMP_LINE:0:COMP_POINT-${#2}} words=() word
     if [[ $before != *[\ =][\"\'] ]]; then
         __start_winnow "$@"
+        COMPREPLY=("${COMPREPLY[@]//\\,/,}") # a comma needs no backslash
         return
     fi
     compopt +o default

@@ -106,9 +106,8 @@ func (c *scanCommand) namedFormat() (output.Format, error) {
 func (c *scanCommand) copy(file *os.File, format output.Format, scanner *winnow.Scanner) error {
 	options := c.options
 	options.Threads = c.engine.threadCount()
-	options.OnFormula = func(column string) {
-		warn("warning: column %q has text that a spreadsheet would run as a formula; --escape-formulas prevents that", column)
-	}
+	var formula *string // told only at the end, so that `| head` stays quiet
+	options.OnFormula = func(column string) { formula = &column }
 	if isTerminal(file) {
 		if format.Binary() {
 			return usageError("not writing binary data to a terminal; give -o FILE, or use a pipe")
@@ -144,5 +143,8 @@ func (c *scanCommand) copy(file *os.File, format output.Format, scanner *winnow.
 		writer.Abort()
 		return err
 	}
-	return writer.Close()
+	if err = writer.Close(); err == nil && formula != nil {
+		warn("warning: column %q has text that a spreadsheet would run as a formula; --escape-formulas prevents that", *formula)
+	}
+	return err
 }
