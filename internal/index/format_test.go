@@ -15,6 +15,7 @@ import (
 
 	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/internal/index"
+	"github.com/winnow/winnow/internal/source"
 	"github.com/winnow/winnow/storage"
 )
 
@@ -188,5 +189,5 @@ func (s *patchedStore) Stat(_ context.Context, path string, _ int) (storage.Obje
 func (s *patchedStore) List(context.Context, string) ([]storage.Object, error) { return nil, nil }
 
 func (s *patchedStore) Open(ctx context.Context, obj storage.Object) (storage.File, error) {
-	return storage.FromReader(bytes.NewReader(s.contents), obj.Size).Open(ctx, obj)
+	return source.FromReader(bytes.NewReader(s.contents), obj.Size).Open(ctx, obj)
 }
