@@ -197,3 +197,13 @@ func TestALookupOnS3FetchesBlocksAndPages(t *testing.T) {
 		t.Errorf("of a file of %d bytes:\n%v", len(data), r.Metrics)
 	}
 }
+
+func TestUpdatingAnUnreadableSidecar(t *testing.T) {
+	path := write(t, filepath.Join(t.TempDir(), "a.parquet"), smallFile(0))
+	write(t, sidecarOf(path), []byte("WNDX"))
+	d := open(t, path, always)
+	if _, err := d.BuildIndexes(t.Context(), winnow.IndexOptions{}); err == nil || !strings.Contains(err.Error(), "a.parquet.wnx cannot be read (damaged)") {
+		t.Errorf("got %v", err)
+	}
+	checkActions(t, build(t, d, []string{"n"}), "built n:v")
+}

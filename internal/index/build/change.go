@@ -35,7 +35,7 @@ func (d *Dataset) Build(columns, textColumns []string, progress func(Progress)) 
 	had := d.indexedBefore()
 	if len(wishes) == 0 {
 		if wishes = slices.SortedFunc(maps.Values(had), wish.compare); len(wishes) == 0 && len(d.entries) > 0 {
-			return nil, fault.New(fault.ErrInvalid, "there is no index to bring up to date; name columns with --columns or --text-columns")
+			return nil, d.nothingToUpdate()
 		}
 	}
 	// Half the limit is left for pages and for buffers of output.
@@ -65,6 +65,17 @@ func (d *Dataset) Build(columns, textColumns []string, progress func(Progress)) 
 		err = d.sweep(false)
 	}
 	return d.statuses(), err
+}
+
+// nothingToUpdate explains why no column is known to have an index.
+func (d *Dataset) nothingToUpdate() error {
+	const mend = "name columns with --columns or --text-columns"
+	for _, e := range d.entries {
+		if e.State == Damaged || e.State == Newer {
+			return fault.New(fault.ErrInvalid, "cannot tell which columns were indexed, since %s cannot be read (%s); %s", e.Sidecar, e.State, mend)
+		}
+	}
+	return fault.New(fault.ErrInvalid, "there is no index to bring up to date; %s", mend)
 }
 
 type nameKey struct {
