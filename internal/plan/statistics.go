@@ -138,7 +138,7 @@ func whyUnproven(test *predicate.Test, s parquet.Summary) string {
 	if test.IsPattern() {
 		return "bounds say nothing of a pattern beyond its prefix"
 	}
-	return "the bounds admit a match, as they do when the column is not sorted"
+	return "the bounds admit a match"
 }
 
 // summary returns a group's statistics for a stored column, if they may be used.
