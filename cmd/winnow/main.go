@@ -16,11 +16,13 @@ import (
 	"unicode"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
 	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/filter"
 	"github.com/winnow/winnow/internal/fault"
+	"github.com/winnow/winnow/internal/spelling"
 	_ "github.com/winnow/winnow/storage/s3" // s3:// sources
 )
 
@@ -119,8 +121,22 @@ func newRoot() *cobra.Command {
 	root.AddCommand(newScan(&engine), newCount(&engine), newExplain(&engine), newInspect(&engine), newIndex(&engine), newWorker())
 	root.AddCommand(newCompletion())
 	root.SetUsageFunc(printUsage)
+	root.SetFlagErrorFunc(suggestFlag)
 	registerCompletions(root, &engine)
 	return root
+}
+
+func suggestFlag(command *cobra.Command, err error) error {
+	unknown, ok := errors.AsType[*pflag.NotExistError](err)
+	if !ok {
+		return err
+	}
+	var names []string
+	command.Flags().VisitAll(func(f *pflag.Flag) { names = append(names, f.Name) })
+	if nearest := spelling.Nearest(unknown.GetSpecifiedName(), names); nearest != "" {
+		return fmt.Errorf("%w (did you mean --%s?)", err, nearest)
+	}
+	return err
 }
 
 func needSources(_ *cobra.Command, sources []string) error {

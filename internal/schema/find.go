@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/winnow/winnow/internal/fault"
+	"github.com/winnow/winnow/internal/spelling"
 )
 
 // Find returns the field at path, which leads through structs. A name matches
@@ -74,19 +75,13 @@ func hint(fields []*Field, path []string, at int) string {
 	if head, _, keyed := strings.Cut(path[at], "["); keyed && slices.ContainsFunc(named(fields, head), func(f *Field) bool { return f.Arrow.Type.ID() == arrow.MAP }) {
 		return "a map's value can be tested in a filter, but cannot stand where a column is named"
 	}
-	name := strings.ToLower(path[at])
-	nearest, least := "", 2+len(name)/3
-	var names []string
-	for _, f := range fields {
-		candidate := strings.ToLower(f.Arrow.Name)
-		d := editDistance(name, candidate)
-		if len(name) > 2 && strings.Contains(candidate, name) {
-			d = min(d, 2)
-		}
-		if d < least && d < len(name) {
-			nearest, least = f.Arrow.Name, d
-		}
-		names = append(names, fmt.Sprintf("%q", f.Arrow.Name))
+	names := make([]string, len(fields))
+	for i, f := range fields {
+		names[i] = f.Arrow.Name
+	}
+	nearest := spelling.Nearest(path[at], names)
+	for i, name := range names {
+		names[i] = fmt.Sprintf("%q", name)
 	}
 	const shown = 12
 	switch {
@@ -98,26 +93,4 @@ func hint(fields []*Field, path []string, at int) string {
 		names = append(names[:shown], fmt.Sprintf("and %d more", len(names)-shown))
 	}
 	return "the columns are " + strings.Join(names, ", ")
-}
-
-func editDistance(a, b string) int {
-	const longest = 200 // no one mistypes more, and the cost is quadratic
-	a, b = a[:min(len(a), longest)], b[:min(len(b), longest)]
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0] = i + 1
-		for j := range len(b) {
-			replace := diagonal
-			if a[i] != b[j] {
-				replace++
-			}
-			diagonal = row[j+1]
-			row[j+1] = min(replace, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
 }
