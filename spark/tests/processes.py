@@ -23,6 +23,12 @@ class Process:
     def alive(self):
         return (now := read(self.pid)) is not None and now.command == self.command  # a zombie has no command
 
+    def environment(self):
+        try:
+            return Path(f"/proc/{self.pid}/environ").read_text(errors="replace")
+        except (ProcessLookupError, FileNotFoundError):  # it has ended, as one that another test killed has
+            return ""
+
     def sockets(self):
         """The local address and the state of each TCP socket."""
         held = set()

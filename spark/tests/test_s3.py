@@ -1,5 +1,4 @@
 import uuid
-from pathlib import Path
 
 import pyarrow.fs
 import pytest
@@ -46,7 +45,7 @@ def test_settings_reach_the_executors_unseen(spark, load, conf, remote, s3_endpo
     seen["logs"] = "".join(file.read_text(errors="replace") for file in logs.rglob("*") if file.is_file())
     assert all("four_manifests_pk" in text for text in seen.values())
     for process in descendants():
-        seen[process] = process.command + Path(f"/proc/{process.pid}/environ").read_text(errors="replace")
+        seen[process] = process.command + process.environment()
     assert [place for place, text in seen.items() if SECRET in text] == []
 
 

@@ -150,3 +150,29 @@ func FuzzFrame(f *testing.F) {
 		agree(t, guard.New(t), rand.New(rand.NewPCG(7, uint64(size))), src, int(size))
 	})
 }
+
+func BenchmarkZstd(b *testing.B) {
+	e := encoders(b)[1]
+	for _, shape := range []string{"times", "ids", "urls", "skewed"} {
+		contents := page(rand.New(rand.NewPCG(1, 2)), shape, 1<<20)
+		src, dst := e.EncodeAll(contents, nil), make([]byte, len(contents), len(contents)+Slack)
+		b.Run(shape+"/ours", func(b *testing.B) {
+			b.SetBytes(int64(len(dst)))
+			for b.Loop() {
+				d := Start(dst, src)
+				if _, ok := d.Fill(len(dst)); !ok {
+					b.Fatal("the frame was refused")
+				}
+				d.Release()
+			}
+		})
+		b.Run(shape+"/library", func(b *testing.B) {
+			b.SetBytes(int64(len(dst)))
+			for b.Loop() {
+				if _, err := library.DecodeAll(src, dst[:0]); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}
