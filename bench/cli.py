@@ -12,8 +12,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 import report
-from compare import load_into_page_cache
 from engines import DUCKDB_SETTINGS, pattern, select, sql
+from page_cache import load_into_page_cache
 from workloads import EVENTS, WORKLOADS, Filter, Literals, Workload
 
 Commands = dict[str, list[str]]
