@@ -177,6 +177,7 @@
                 <argument>run</argument>
                 <argument>./bundle</argument>
                 <argument>target/bundle/dev/winnow/spark/bin</argument>
+                <argument>${project.version}</argument>
                 <argument>${winnow.platforms}</argument>
               </arguments>
             </configuration>
