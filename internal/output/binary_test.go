@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -83,6 +84,44 @@ func TestParquetStoresTheTrueSchema(t *testing.T) {
 	reader, err := readParquet(render(t, Parquet, Options{}, batch))
 	if err != nil || !arrow.TypeEqual(reader.Schema().Field(0).Type, dictionaryOf(texts)) {
 		t.Errorf("got %v, %v", reader, err)
+	}
+}
+
+func TestParquetColumnsMeetInRowGroups(t *testing.T) {
+	const rows, batches = 100_000, 3 // the last batch straddles two row groups
+	pair := arrow.StructOf(arrow.Field{Name: "x", Type: int64s, Nullable: true}, arrow.Field{Name: "y", Type: texts, Nullable: true})
+	var written []arrow.RecordBatch
+	for b := range batches {
+		ids, pairs := array.NewInt64Builder(memory.DefaultAllocator), array.NewStructBuilder(memory.DefaultAllocator, pair)
+		words := make([]string, rows)
+		for i := range rows {
+			ids.Append(int64(b*rows + i))
+			pairs.Append(true)
+			pairs.FieldBuilder(0).(*array.Int64Builder).Append(int64(i % 7))
+			pairs.FieldBuilder(1).AppendNull()
+			words[i] = strconv.Itoa(b + i%100)
+		}
+		written = append(written, batchOf(ids.NewArray(), pairs.NewArray(), stringArray(words...)))
+	}
+	data := render(t, Parquet, Options{Threads: 3}, written...)
+	read, err := readBack(Parquet, data)
+	if err != nil || render(t, CSV, Options{}, read...) != render(t, CSV, Options{}, written...) {
+		t.Fatalf("the rows differ, or: %v", err)
+	}
+	raw, err := file.NewParquetReader(strings.NewReader(data))
+	if err != nil || raw.NumRows() != rows*batches || raw.NumRowGroups() != 2 {
+		t.Fatalf("want %d rows in two row groups; got %v", rows*batches, err)
+	}
+	at := int64(len(parquetMagic)) // some readers place a row group by these, and not by its chunks
+	for i := range raw.NumRowGroups() {
+		group := raw.MetaData().RowGroup(i)
+		if group.FileOffset() != at {
+			t.Errorf("row group %d is said to begin at %d, want %d", i, group.FileOffset(), at)
+		}
+		at += group.TotalCompressedSize()
+	}
+	if footer := int64(raw.MetaData().Size()) + 8; at+footer != int64(len(data)) {
+		t.Errorf("the row groups end at %d and the footer takes %d, of %d bytes", at, footer, len(data))
 	}
 }
 

@@ -1,8 +1,8 @@
 // Package output writes record batches as a table, CSV, JSON Lines, Arrow IPC
 // or Parquet.
 //
-// Only the table may shorten or leave out anything, and then it says so. No format depends on
-// the machine's time zone.
+// Only the table may shorten or leave out anything, and then it says so. No
+// format depends on the machine's time zone.
 package output
 
 import (
@@ -29,9 +29,9 @@ const (
 // Binary reports whether f is unfit for a terminal.
 func (f Format) Binary() bool { return f == ArrowStream || f == ArrowFile || f == Parquet }
 
-// Options tune the text formats.
+// Options tune the formats.
 type Options struct {
-	Threads        int                 // goroutines that format CSV and JSON Lines; below 2, only the caller's
+	Threads        int                 // goroutines that encode CSV, JSON Lines and Parquet; below 2, only the caller's
 	Width          int                 // cells that a table should fit; 0 for any number
 	MaxRows        int64               // rows that a table shows; 0 for all
 	Counted        bool                // the rows beyond MaxRows are all written too, so their number is known
@@ -66,7 +66,7 @@ func New(w io.Writer, format Format, schema *arrow.Schema, opts Options) (Writer
 	case ArrowFile:
 		return newArrowFile(w, schema)
 	case Parquet:
-		return newParquet(w, schema)
+		return newParquet(w, schema, opts.Threads)
 	}
 	return nil, fault.New(fault.ErrInvalid, "unknown format %q", format)
 }

@@ -3,6 +3,7 @@ package output
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/base64"
 	"io"
 
@@ -11,65 +12,60 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/compress"
+	"github.com/apache/arrow-go/v18/parquet/metadata"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 
 	"github.com/winnow/winnow/internal/fault"
-)
-
-// A row group is held in memory until it reaches either size.
-const (
-	rowsPerGroup  = 1 << 18
-	bytesPerGroup = 16 << 20
 )
 
 const bytesPerPage = 128 << 10
 
 // newParquet writes storable stand-ins for the types that pqarrow lacks, and
 // stores the true schema, from which Arrow readers restore them.
-func newParquet(w io.Writer, schema *arrow.Schema) (Writer, error) {
+func newParquet(w io.Writer, schema *arrow.Schema, threads int) (Writer, error) {
 	schema = withoutForeignSchemas(schema)
 	stored := mapSchema(schema, storable)
-	properties, err := writerProperties(stored)
-	if err != nil {
-		return nil, err
-	}
 	out := bufio.NewWriterSize(w, bufferSize)
-	writer, err := pqarrow.NewFileWriter(stored, out, properties, pqarrow.DefaultWriterProps())
-	if err != nil {
-		return nil, err
-	}
-	if err := storeSchema(writer, schema); err != nil {
-		return nil, err
-	}
-	write := func(batch arrow.RecordBatch) error {
-		if writer.RowGroupTotalBytesWritten() >= bytesPerGroup {
-			if err := writer.NewBufferedRowGroupChecked(); err != nil {
-				return err
-			}
+	file := &parquetFile{out: out, threads: threads}
+	for _, field := range stored.Fields() {
+		column, err := newParquetColumn(field)
+		if err != nil {
+			return nil, err
 		}
-		return writer.WriteBuffered(batch)
+		file.columns = append(file.columns, column)
 	}
-	return &footed{out, stored, write, writer.Close}, nil
+	var err error
+	if file.footer, err = emptyFooter(stored, schema); err != nil {
+		return nil, err
+	}
+	return &footed{out, stored, file.write, file.finish}, file.put([]byte(parquetMagic))
 }
 
-func writerProperties(stored *arrow.Schema) (*parquet.WriterProperties, error) {
-	options := []parquet.WriterProperty{
-		parquet.WithCompression(compress.Codecs.Snappy),
-		parquet.WithMaxRowGroupLength(rowsPerGroup),
-		parquet.WithDataPageSize(bytesPerPage),
+func newParquetColumn(field arrow.Field) (*parquetColumn, error) {
+	column := &parquetColumn{schema: arrow.NewSchema([]arrow.Field{field}, nil)}
+	leaves, err := pqarrow.ToParquet(column.schema, parquet.NewWriterProperties(), pqarrow.DefaultWriterProps())
+	if err != nil {
+		return nil, fault.Unsupported("writing column %q, of type %s, as Parquet", field.Name, field.Type)
 	}
-	defaults := parquet.NewWriterProperties()
-	for _, field := range stored.Fields() {
-		leaves, err := pqarrow.ToParquet(arrow.NewSchema([]arrow.Field{field}, nil), defaults, pqarrow.DefaultWriterProps())
-		if err != nil {
-			return nil, fault.Unsupported("writing column %q, of type %s, as Parquet", field.Name, field.Type)
-		}
-		for i := range leaves.NumColumns() {
-			// Give up a dictionary after one page if it saves nothing.
-			options = append(options, parquet.WithDictionaryCostFallbackFor(leaves.Column(i).Path(), true))
-		}
+	options := []parquet.WriterProperty{parquet.WithCompression(compress.Codecs.Snappy), parquet.WithDataPageSize(bytesPerPage)}
+	for i := range leaves.NumColumns() {
+		// Give up a dictionary after one page if it saves nothing.
+		options = append(options, parquet.WithDictionaryCostFallbackFor(leaves.Column(i).Path(), true))
 	}
-	return parquet.NewWriterProperties(options...), nil
+	column.writer, err = pqarrow.NewFileWriter(column.schema, column, parquet.NewWriterProperties(options...), pqarrow.DefaultWriterProps())
+	return column, err
+}
+
+// emptyFooter returns the footer of a file of no rows.
+func emptyFooter(stored, whole *arrow.Schema) (*metadata.FileMetaData, error) {
+	writer, err := pqarrow.NewFileWriter(stored, io.Discard, nil, pqarrow.DefaultWriterProps())
+	if err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(storeSchema(writer, whole), writer.Close()); err != nil {
+		return nil, err
+	}
+	return writer.FileMetadata()
 }
 
 // withoutForeignSchemas drops metadata that describes the source's columns, and
