@@ -12,10 +12,14 @@ import (
 
 const repository = "../.."
 
+func manual() []string {
+	pages, _ := filepath.Glob(repository + "/docs/*.md")
+	return append(pages, repository+"/README.md")
+}
+
 // TestDocs replays the manual. CONTRIBUTING.md has the rules.
 func TestDocs(t *testing.T) {
-	pages, _ := filepath.Glob(repository + "/docs/*.md")
-	for _, page := range append(pages, repository+"/README.md") {
+	for _, page := range manual() {
 		t.Run(filepath.Base(page), func(t *testing.T) {
 			t.Parallel()
 			text, err := os.ReadFile(page)

@@ -1,0 +1,15 @@
+"""Runs the Python of docs/spark.md."""
+
+import re
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def test_the_page_runs(spark, capsys):
+    for block in re.findall(r"^```python\n(.*?)^```$", (ROOT / "docs/spark.md").read_text(), re.MULTILINE | re.DOTALL):
+        code = block.replace("examples/", f"{ROOT}/examples/").replace("lake.db.t ", "lake.db.four_manifests_pk ")
+        exec(code, {"spark": spark})
+    shown = capsys.readouterr().out
+    assert "https://example.c" in shown
+    assert "PlannedFiles: 2 of 4" in shown
