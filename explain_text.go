@@ -46,24 +46,21 @@ func (e *Explanation) drawFunnel(page *draw.Page) {
 	}
 	explain.DrawFunnel(page, steps)
 	page.Line()
-	note := func(label, format string, args ...any) {
-		page.Hang(draw.Bold.Text(fmt.Sprintf("%-12s", label)), draw.Plain.Text(fmt.Sprintf(format, args...)))
-	}
 	m := &e.Metrics
 	if e.FoldersPruned > 0 {
-		note("folders", "%s pruned by name, whose files are not listed or counted", draw.Count(e.FoldersPruned))
+		page.Fact("folders", "%s pruned by name, whose files are not listed or counted", draw.Count(e.FoldersPruned))
 	}
 	if m.ManifestSidecarsOpened > 0 {
-		note("manifests", "%s opened", draw.Plural(m.ManifestSidecarsOpened, "sidecar"))
+		page.Fact("manifests", "%s opened", draw.Plural(m.ManifestSidecarsOpened, "sidecar"))
 	}
 	if len(e.Columns) > 0 {
-		note("output", "%s", clip(strings.Join(e.Columns, ", "), 200))
+		page.Fact("output", "%s", clip(strings.Join(e.Columns, ", "), 200))
 	}
 	reads := fmt.Sprintf("read %s in %s", draw.Bytes(m.BytesRead), draw.Plural(m.ReadRequests, "request"))
 	if e.Analyzed {
-		note("work", "%s and decompressed %s, in %v", reads, draw.Bytes(m.BytesDecompressed), time.Duration(m.ElapsedNs).Round(10*time.Microsecond))
+		page.Fact("work", "%s and decompressed %s, in %s", reads, draw.Bytes(m.BytesDecompressed), draw.Duration(time.Duration(m.ElapsedNs)))
 	} else {
-		note("planning", "%s; --analyze runs the scan", reads)
+		page.Fact("planning", "%s; --analyze runs the scan", reads)
 	}
 }
 

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"os"
 
 	"github.com/spf13/cobra"
 )
@@ -27,7 +26,7 @@ func newCount(engine *engineFlags) *cobra.Command {
 			if _, err := fmt.Println(rows); err != nil || !stats {
 				return err
 			}
-			return printBlock(os.Stderr, metrics.String())
+			return printStats(metrics)
 		},
 	}
 	flags.registerWhere(command)

@@ -2,12 +2,9 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"os"
-	"runtime"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/winnow/winnow"
 )
@@ -40,8 +37,8 @@ func newExplain(engine *engineFlags) *cobra.Command {
 }
 
 func (c *explainCommand) run(ctx context.Context, sources []string) error {
-	if c.format != "text" && c.format != "json" {
-		return usageError("unknown --format %q; explain prints text or json", c.format)
+	if err := checkReportFormat("explain", c.format); err != nil {
+		return err
 	}
 	dataset, query, err := c.query.open(ctx, c.engine, sources)
 	if err != nil {
@@ -60,22 +57,5 @@ func (c *explainCommand) run(ctx context.Context, sources []string) error {
 	if err != nil || !c.stats {
 		return err
 	}
-	return printBlock(os.Stderr, explanation.Metrics.String())
-}
-
-func printJSON(file *os.File, value any) error {
-	encoder := json.NewEncoder(file)
-	encoder.SetEscapeHTML(false) // filters and types are full of < and >
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(value)
-}
-
-// textOptions suit a report to where it goes. Only a terminal gets colour, and not under NO_COLOR.
-func textOptions(file *os.File) winnow.TextOptions {
-	if !isTerminal(file) {
-		return winnow.TextOptions{}
-	}
-	width, _, _ := term.GetSize(int(file.Fd()))
-	oldConsole := runtime.GOOS == "windows" && os.Getenv("WT_SESSION") == ""
-	return winnow.TextOptions{Width: max(width, 0), Color: os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" && !oldConsole}
+	return printStats(explanation.Metrics)
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"runtime/debug"
@@ -10,6 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/winnow/winnow/internal/spelling"
 )
 
 // release is set by the linker in a release's build.
@@ -37,6 +40,19 @@ func misuse(command *cobra.Command, args []string, err error) string {
 		return fmt.Sprintf("unknown command %q", args[0])
 	}
 	return fmt.Sprintf("unknown command %q (did you mean 'winnow %s'?)", args[0], meant[0])
+}
+
+func suggestFlag(command *cobra.Command, err error) error {
+	unknown, ok := errors.AsType[*pflag.NotExistError](err)
+	if !ok {
+		return err
+	}
+	var names []string
+	command.Flags().VisitAll(func(f *pflag.Flag) { names = append(names, f.Name) })
+	if nearest := spelling.Nearest(unknown.GetSpecifiedName(), names); nearest != "" {
+		return fmt.Errorf("%w (did you mean --%s?)", err, nearest)
+	}
+	return err
 }
 
 const helpWidth = 80

@@ -3,11 +3,9 @@ package main
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 	"text/tabwriter"
@@ -17,18 +15,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/draw"
 )
-
-// registerIndexes adds the flags that say where indexes are and when scans use them.
-func (f *engineFlags) registerIndexes(root *cobra.Command) {
-	flags, o := root.PersistentFlags(), &f.options
-	flags.StringVar(&o.IndexDir, "index-dir", "", "`folder` of the indexes, local or in S3 (default: .winnow beside the data)")
-	flags.StringVar(&o.IndexPolicy, "index-policy", "auto", "`when` to use an index: auto, always, never or scale")
-	o.SkipRangeIndexScale = flags.Float64("skip-range-index-scale", winnow.DefaultIndexScale,
-		"under the scale policy, skip the index for a range with more\ndistinct values than this `part` of the file's rows")
-	o.SkipPredicateIndexScale = flags.Float64("skip-predicate-index-scale", winnow.DefaultIndexScale,
-		"under the scale policy, skip the index for a pattern on a column with\nmore distinct values than this `part` of the file's rows")
-}
 
 func newIndex(engine *engineFlags) *cobra.Command {
 	command := &cobra.Command{
@@ -70,10 +58,10 @@ func newIndexCommand(engine *engineFlags, name, short string, act indexAction) *
 	var format string
 	command := &cobra.Command{Use: name + " SOURCE...", Short: short, Example: indexExamples[name], Args: needSources}
 	command.RunE = func(_ *cobra.Command, sources []string) (err error) {
-		if format != "text" && format != "json" {
-			return usageError("unknown --format %q; choose text or json", format)
+		if err := checkReportFormat("index", format); err != nil {
+			return err
 		}
-		opts := winnow.IndexOptions{OnWarning: func(message string) { warn("warning: %s", message) }}
+		opts := winnow.IndexOptions{OnWarning: onWarning}
 		if opts.Columns, err = columnList("--columns", columns); err != nil {
 			return err
 		}
@@ -93,9 +81,7 @@ func newIndexCommand(engine *engineFlags, name, short string, act indexAction) *
 		case err != nil:
 			return err
 		case format == "json":
-			out := json.NewEncoder(os.Stdout)
-			out.SetIndent("", "  ")
-			return out.Encode(files)
+			return printJSON(os.Stdout, files)
 		case name == "list":
 			return printIndexes(files)
 		}
@@ -107,17 +93,8 @@ func newIndexCommand(engine *engineFlags, name, short string, act indexAction) *
 		flags.StringArrayVar(&columns, "columns", nil, "`columns` whose values are indexed, such as a,b.c")
 		flags.StringArrayVar(&textColumns, "text-columns", nil, "text `columns` whose trigrams are indexed, for LIKE '%…%'")
 	}
-	flags.StringVarP(&format, "format", "f", "text", "text, or json for the state of each file")
+	flags.StringVarP(&format, "format", "f", "text", "`format`: text, or json for the state of each file")
 	return command
-}
-
-func columnList(flag string, lists []string) (names []string, err error) {
-	for _, list := range lists {
-		if names = append(names, splitColumns(list)...); slices.Contains(names, "") {
-			return nil, usageError("%s %q lacks a name; write names with commas between them", flag, list)
-		}
-	}
-	return names, nil
 }
 
 func printIndexes(files []winnow.FileIndex) error {
@@ -150,12 +127,6 @@ func summarizeIndexes(command string, files []winnow.FileIndex, took time.Durati
 	if command == "drop" {
 		return fmt.Sprintf("dropped indexes of %d of %d files", done["dropped"], len(files))
 	}
-	return fmt.Sprintf("indexed %d of %d files in %v, and %d were up to date; the sidecars take %.1f MB",
-		done["built"], len(files), took.Round(time.Millisecond), done["kept"], float64(size)/1e6)
-}
-
-func (p *progressLine) updateBuild(state winnow.IndexProgress) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.build, p.fraction = state, min(state.Fraction, 0.99)
+	return fmt.Sprintf("indexed %d of %d files in %s, and %d were up to date; the sidecars take %s",
+		done["built"], len(files), draw.Duration(took), done["kept"], draw.Bytes(size))
 }

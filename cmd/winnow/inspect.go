@@ -15,8 +15,8 @@ func newInspect(engine *engineFlags) *cobra.Command {
   winnow inspect logs/ --format json`,
 		Args: needSources,
 		RunE: func(command *cobra.Command, sources []string) error {
-			if format != "text" && format != "json" {
-				return usageError("unknown --format %q; inspect prints text or json", format)
+			if err := checkReportFormat("inspect", format); err != nil {
+				return err
 			}
 			dataset, err := engine.open(command.Context(), sources)
 			if err != nil {

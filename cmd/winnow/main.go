@@ -1,28 +1,22 @@
-// Command winnow gets the rows you ask for out of Parquet files.
+// Command winnow gets the rows you ask for out of Parquet files and Paimon tables.
 package main
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
 	"runtime"
-	"strconv"
 	"strings"
 	"syscall"
 	"time"
-	"unicode"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
-	"golang.org/x/term"
 
 	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/filter"
 	"github.com/winnow/winnow/internal/fault"
-	"github.com/winnow/winnow/internal/spelling"
 	_ "github.com/winnow/winnow/storage/s3" // s3:// sources
 )
 
@@ -106,7 +100,7 @@ func run(ctx context.Context, args []string) (status int) {
 func newRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "winnow",
-		Short: "Get the rows you ask for out of Parquet files, reading the least",
+		Short: "Get the rows you ask for out of Parquet and Paimon, reading the least",
 		Example: `  winnow scan events.parquet -w "tenant = 'tenant-00042'" -s ts,url
   winnow count logs/ -w "status != 'ok'"
   winnow explain events.parquet -w "country IN ('AB', 'CD')" --analyze`,
@@ -117,26 +111,11 @@ func newRoot() *cobra.Command {
 	root.SetVersionTemplate("winnow {{.Version}}\n")
 	var engine engineFlags
 	engine.register(root)
-	engine.registerIndexes(root)
-	root.AddCommand(newScan(&engine), newCount(&engine), newExplain(&engine), newInspect(&engine), newIndex(&engine), newWorker())
-	root.AddCommand(newCompletion())
+	root.AddCommand(newScan(&engine), newCount(&engine), newExplain(&engine), newInspect(&engine), newIndex(&engine), newWorker(), newCompletion())
 	root.SetUsageFunc(printUsage)
 	root.SetFlagErrorFunc(suggestFlag)
 	registerCompletions(root, &engine)
 	return root
-}
-
-func suggestFlag(command *cobra.Command, err error) error {
-	unknown, ok := errors.AsType[*pflag.NotExistError](err)
-	if !ok {
-		return err
-	}
-	var names []string
-	command.Flags().VisitAll(func(f *pflag.Flag) { names = append(names, f.Name) })
-	if nearest := spelling.Nearest(unknown.GetSpecifiedName(), names); nearest != "" {
-		return fmt.Errorf("%w (did you mean --%s?)", err, nearest)
-	}
-	return err
 }
 
 func needSources(_ *cobra.Command, sources []string) error {
@@ -149,28 +128,6 @@ func needSources(_ *cobra.Command, sources []string) error {
 func usageError(format string, args ...any) error {
 	return fault.New(winnow.ErrInvalid, format, args...)
 }
-
-// warn writes one line to standard error. Messages quote names from files, so
-// control characters are escaped.
-func warn(format string, args ...any) {
-	var line strings.Builder
-	for _, r := range fmt.Sprintf(format, args...) {
-		if unicode.IsControl(r) {
-			line.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		} else {
-			line.WriteRune(r)
-		}
-	}
-	progress.aside(func() { fmt.Fprintln(os.Stderr, "winnow:", line.String()) })
-}
-
-// printBlock writes text with exactly one newline after it.
-func printBlock(w io.Writer, text string) error {
-	_, err := fmt.Fprintln(w, strings.TrimRight(text, "\n"))
-	return err
-}
-
-func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
 
 func isClosedPipe(err error) bool {
 	const windowsBrokenPipe, windowsNoData = syscall.Errno(109), syscall.Errno(232)

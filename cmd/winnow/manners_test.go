@@ -97,6 +97,17 @@ func TestTheStagesOnOfferExist(t *testing.T) {
 	}
 }
 
+func TestOnlyATerminalIsSparedZeros(t *testing.T) {
+	args := []string{"count", sample, "-w", "event_id < 0", "--stats"}
+	shown, err := onTerminal(t, exec.Command("winnow", args...))
+	if err != nil || !strings.Contains(shown, "row_groups_read ") || !strings.Contains(shown, "pruned_statistics") || strings.Contains(shown, "manifests") {
+		t.Errorf("a terminal got %v and\n%s", err, shown)
+	}
+	if piped, err := exec.Command("winnow", args...).CombinedOutput(); err != nil || !strings.Contains(string(piped), "manifests_total") {
+		t.Errorf("a pipe got %v and\n%s", err, piped)
+	}
+}
+
 func TestATerminalGetsWhatFits(t *testing.T) {
 	for flags, want := range map[string]struct {
 		rows int

@@ -101,6 +101,12 @@ func (p *progressLine) update(m winnow.Metrics) {
 	}
 }
 
+func (p *progressLine) updateBuild(state winnow.IndexProgress) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.build, p.fraction = state, min(state.Fraction, 0.99)
+}
+
 func groupsDone(m winnow.Metrics) int64 {
 	return m.RowGroupsRead + m.RowGroupsAnsweredMetadata + m.RowGroupsPrunedStatistics + m.RowGroupsPrunedBloomFilter +
 		m.RowGroupsPrunedDictionary + m.RowGroupsPrunedPageIndex + m.RowGroupsPrunedIndex + m.RowGroupsPrunedCache + m.RowGroupsPrunedLimit

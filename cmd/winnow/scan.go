@@ -50,8 +50,6 @@ func newScan(engine *engineFlags) *cobra.Command {
 // previewRows is how many rows a terminal gets, unless a limit or a format is given.
 const previewRows = 40
 
-const statsUsage = "print what was read and skipped to standard error"
-
 func (c *scanCommand) run(ctx context.Context, sources []string) error {
 	if c.path == "-" {
 		c.path = ""
@@ -73,7 +71,7 @@ func (c *scanCommand) run(ctx context.Context, sources []string) error {
 	if progress.stop(); err != nil || !c.stats {
 		return err
 	}
-	return printBlock(os.Stderr, scanner.Metrics().String())
+	return printStats(scanner.Metrics())
 }
 
 var formatsByExtension = map[string]output.Format{

@@ -5,6 +5,7 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // Count writes a number with commas.
@@ -35,6 +36,15 @@ func Bytes(n int64) string {
 		decimals++
 	}
 	return fmt.Sprintf("%.*f %s", decimals, size, [...]string{"B", "kB", "MB", "GB", "TB", "PB", "EB"}[unit])
+}
+
+// Duration writes a time to three digits.
+func Duration(d time.Duration) string {
+	unit := time.Nanosecond
+	for d/unit >= 1000 {
+		unit *= 10
+	}
+	return d.Round(unit).String()
 }
 
 // Percent writes a part. Only none is 0%, and only all is 100%.

@@ -1,4 +1,4 @@
-// Package draw lays out text for a terminal: wrapped lines, tables, bars and strips of marks.
+// Package draw lays out text for a terminal: wrapped lines, tables, bars and numbers.
 //
 // Colour only ever repeats what the characters say. Names and values come from
 // files and users, so no control character of theirs gets through.
@@ -6,6 +6,7 @@ package draw
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 	"unicode"
 
@@ -85,14 +86,19 @@ func (p *Page) Line(spans ...Span) {
 // Hang writes a label, and beside it text on as many lines as that takes.
 func (p *Page) Hang(label, text Span) {
 	indent := widthOf(label.Text)
-	for _, line := range wrap(text.Text, p.Width-indent) {
+	for _, line := range Wrap(text.Text, p.Width-indent) {
 		p.Line(label, text.Style.Text(line))
 		label = Plain.Text(strings.Repeat(" ", indent))
 	}
 }
 
-// wrap breaks text at spaces, and elsewhere only in a word that no line can hold.
-func wrap(text string, width int) (lines []string) {
+// Fact writes a label, and beside it text that lines up with that of other facts.
+func (p *Page) Fact(label, format string, args ...any) {
+	p.Hang(Bold.Text(fmt.Sprintf("%-12s", label)), Plain.Text(fmt.Sprintf(format, args...)))
+}
+
+// Wrap breaks text at spaces, and elsewhere only in a word that no line can hold.
+func Wrap(text string, width int) (lines []string) {
 	width = max(width, 2)
 	for text = harmless(text); widthOf(text) > width; {
 		line := cells.Truncate(text, width, "")

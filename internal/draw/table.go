@@ -27,7 +27,7 @@ func (p *Page) Table(align string, rows [][]Span) {
 	for _, row := range rows {
 		wrapped, height := make([][]string, len(row)), 0
 		for i, cell := range row {
-			wrapped[i] = wrap(cell.Text, widths[i])
+			wrapped[i] = Wrap(cell.Text, widths[i])
 			height = max(height, len(wrapped[i]))
 		}
 		for line := range height {

@@ -35,6 +35,8 @@ const (
 	indexShare = 0.05
 	// wellSeparated is the Separation from which a column counts as sorted.
 	wellSeparated = 0.9
+	// fewRows are tested in a fraction of a millisecond.
+	fewRows = 50_000
 )
 
 // diagnosis gathers the advice on one conjunct.
@@ -224,6 +226,9 @@ func (d *diagnosis) indexes() {
 	mend := "build one, if few rows pass; --analyze tells"
 	if d.Run != nil {
 		mend = fmt.Sprintf("build one, since %s of the %s tested passed", draw.Count(d.Run.Passed), draw.Plural(d.Run.Tested, "row"))
+	}
+	if d.Rows < fewRows && kind == "no_index" {
+		mend = "none is needed for " + draw.Plural(d.Rows, "row") + "; for far more, " + mend
 	}
 	d.add(kind, strings.Join(names, ","), mend+caveat, cause, strings.Join(names, " and "))
 	d.advice[len(d.advice)-1].Command = command

@@ -13,9 +13,9 @@ const mostListed = 16
 
 func drawPaimon(page *draw.Page, p *paimon.Facts) {
 	if s := p.Snapshot; s == nil {
-		fact(page, "snapshot", "none yet")
+		page.Fact("snapshot", "none yet")
 	} else {
-		fact(page, "snapshot", "%d, %s at %s; schema %d", s.ID, s.Kind, s.Time, p.SchemaID)
+		page.Fact("snapshot", "%d, %s at %s; schema %d", s.ID, s.Kind, s.Time, p.SchemaID)
 	}
 	kind := "Paimon, append-only"
 	if p.MergeEngine != "" {
@@ -24,19 +24,19 @@ func drawPaimon(page *draw.Page, p *paimon.Facts) {
 	if p.DeletionVectors {
 		kind += ", with deletion vectors"
 	}
-	fact(page, "table", "%s", kind)
+	page.Fact("table", "%s", kind)
 	if len(p.PartitionKeys) > 0 {
-		fact(page, "partitions", "%s by (%s)", draw.Count(p.Partitions), strings.Join(p.PartitionKeys, ", "))
+		page.Fact("partitions", "%s by (%s)", draw.Count(p.Partitions), strings.Join(p.PartitionKeys, ", "))
 	}
 	switch {
 	case p.Bucket == "-1" && p.MergeEngine == "":
-		fact(page, "buckets", "none: all files are in bucket 0")
+		page.Fact("buckets", "none: all files are in bucket 0")
 	case p.Bucket == "-1":
-		fact(page, "buckets", "dynamic")
+		page.Fact("buckets", "dynamic")
 	case p.Bucket == "-2":
-		fact(page, "buckets", "postponed")
+		page.Fact("buckets", "postponed")
 	default:
-		fact(page, "buckets", "%s by (%s)", p.Bucket, strings.Join(p.BucketKeys, ", "))
+		page.Fact("buckets", "%s by (%s)", p.Bucket, strings.Join(p.BucketKeys, ", "))
 	}
 	list(page, "rrrr", []string{"bucket", "files", "records", "size"}, p.Buckets, func(b paimon.BucketFacts) []draw.Span {
 		return draw.Plain.Row(fmt.Sprint(b.Bucket), draw.Count(b.Files), draw.Count(b.Records), draw.Bytes(b.Bytes))

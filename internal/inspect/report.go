@@ -39,6 +39,8 @@ type Field struct {
 	Nullable bool   `json:"nullable"`
 	// Partition: its values are in paths or manifests.
 	Partition bool `json:"partition"`
+
+	brief string
 }
 
 // File is one Parquet file.
@@ -60,8 +62,10 @@ type RowGroup struct {
 
 // Column is a stored leaf column, over all files.
 type Column struct {
-	Name              string   `json:"name"`
-	PhysicalTypes     []string `json:"physical_types"`
+	Name          string   `json:"name"`
+	PhysicalTypes []string `json:"physical_types"`
+	// StoredTypes are those that the files give a top-level column, and that Min and Max are in.
+	StoredTypes       []string `json:"stored_types,omitempty"`
 	Bytes             int64    `json:"bytes"`
 	UncompressedBytes int64    `json:"uncompressed_bytes"`
 	Codecs            []string `json:"codecs"`

@@ -37,7 +37,7 @@ func Describe(env *table.Env, snapshot table.Snapshot, home *index.Home) (r *Rep
 		return nil, err
 	}
 	for _, f := range snapshot.Schema().Fields {
-		r.Schema = append(r.Schema, Field{f.Arrow.Name, f.Arrow.Type.String(), f.Arrow.Nullable, f.Virtual()})
+		r.Schema = append(r.Schema, Field{f.Arrow.Name, f.Arrow.Type.String(), f.Arrow.Nullable, f.Virtual(), briefType(f.Arrow)})
 	}
 	listed, err := snapshot.Files()
 	if r.Paimon != nil && errors.Is(err, fault.ErrUnsupported) { // its metadata is still worth showing
@@ -131,6 +131,12 @@ func (s *survey) file(entry *table.File, number int) (_ *File, err error) {
 	if err != nil {
 		return nil, fault.InFile(err, f.Path)
 	}
+	types := map[*parquet.Leaf]string{}
+	for _, field := range stored.Fields {
+		if field.Shape == schema.Primitive && field.Arrow.Type != nil {
+			types[field.Leaf] = field.Arrow.Type.String()
+		}
+	}
 	const remoteFilesProbed = 4
 	for i, leaf := range stored.Parquet.Leaves {
 		part := readColumn(file, leaf, !file.Remote() || number < remoteFilesProbed)
@@ -145,7 +151,9 @@ func (s *survey) file(entry *table.File, number int) (_ *File, err error) {
 		} else if number < c.place[0] {
 			c.place = [2]int{number, i}
 		}
-		c.add(part, sidecar)
+		if c.add(part, sidecar); types[leaf] != "" {
+			include(&c.StoredTypes, types[leaf])
+		}
 		s.mu.Unlock()
 	}
 	return f, s.env.Ctx.Err()

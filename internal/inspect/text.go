@@ -32,10 +32,6 @@ func (r *Report) Draw(page *draw.Page) {
 	}
 }
 
-func fact(page *draw.Page, label, format string, args ...any) {
-	page.Hang(draw.Bold.Text(fmt.Sprintf("%-12s", label)), draw.Plain.Text(fmt.Sprintf(format, args...)))
-}
-
 func (r *Report) drawSummary(page *draw.Page) {
 	var sizes, groupRows, groupBytes []int64
 	for _, f := range r.Files {
@@ -48,11 +44,11 @@ func (r *Report) drawSummary(page *draw.Page) {
 	case len(r.Files) == 0:
 		return
 	case r.Sampled:
-		fact(page, "files", "%s; all below is of a sample of %s, evenly spaced, with %s", draw.Count(r.FilesTotal), draw.Count(len(r.Files)), draw.Bytes(r.Bytes))
+		page.Fact("files", "%s; all below is of a sample of %s, evenly spaced, with %s", draw.Count(r.FilesTotal), draw.Count(len(r.Files)), draw.Bytes(r.Bytes))
 	case len(r.Files) == 1:
-		fact(page, "file", "%s, %s with a footer of %s", r.Files[0].Path, draw.Bytes(r.Bytes), draw.Bytes(r.Files[0].FooterBytes))
+		page.Fact("file", "%s, %s with a footer of %s", r.Files[0].Path, draw.Bytes(r.Bytes), draw.Bytes(r.Files[0].FooterBytes))
 	default:
-		fact(page, "files", "%s of %s, %s in all", draw.Count(len(r.Files)), span(sizes, draw.Bytes), draw.Bytes(r.Bytes))
+		page.Fact("files", "%s of %s, %s in all", draw.Count(len(r.Files)), span(sizes, draw.Bytes), draw.Bytes(r.Bytes))
 	}
 	const mostWriters = 5
 	for _, w := range r.Writers[:min(len(r.Writers), mostWriters)] {
@@ -60,20 +56,20 @@ func (r *Report) drawSummary(page *draw.Page) {
 		if len(r.Writers) > 1 {
 			name += ", in " + draw.Plural(w.Files, "file")
 		}
-		fact(page, "writer", "%s", name)
+		page.Fact("writer", "%s", name)
 	}
 	if more := len(r.Writers) - mostWriters; more > 0 {
-		fact(page, "", "and %d more", more)
+		page.Fact("", "and %d more", more)
 	}
 	if r.Paimon != nil && (r.Paimon.MergeEngine != "" || r.Paimon.DeletionVectors) {
-		fact(page, "rows", "%s stored, before any merge or deletion", draw.Count(r.Rows))
+		page.Fact("rows", "%s stored, before any merge or deletion", draw.Count(r.Rows))
 	} else {
-		fact(page, "rows", "%s", draw.Count(r.Rows))
+		page.Fact("rows", "%s", draw.Count(r.Rows))
 	}
 	if r.RowGroups == 0 {
-		fact(page, "row groups", "0")
+		page.Fact("row groups", "0")
 	} else {
-		fact(page, "row groups", "%s of %s rows and %s", draw.Count(r.RowGroups), span(groupRows, draw.Count[int64]), span(groupBytes, draw.Bytes))
+		page.Fact("row groups", "%s of %s rows and %s", draw.Count(r.RowGroups), span(groupRows, draw.Count[int64]), span(groupBytes, draw.Bytes))
 	}
 }
 
@@ -97,7 +93,7 @@ func (r *Report) drawSchema(page *draw.Page) {
 	const widestBound = 26
 	rows := [][]draw.Span{draw.Bold.Row("schema", "type", "nulls", "bounds")}
 	for _, f := range r.Schema {
-		row := []draw.Span{draw.Plain.Text(f.Name), draw.Plain.Text(f.Type), {}, {}}
+		row := []draw.Span{draw.Plain.Text(f.Name), draw.Plain.Text(f.brief), {}, {}}
 		if !f.Nullable {
 			row[1].Text += " not null"
 		}
@@ -109,6 +105,9 @@ func (r *Report) drawSchema(page *draw.Page) {
 			}
 			if c.Min != nil {
 				row[3].Text = between(draw.Head(cmp.Or(*c.Min, "''"), widestBound), draw.Head(cmp.Or(*c.Max, "''"), widestBound))
+			}
+			if slices.ContainsFunc(c.StoredTypes, func(stored string) bool { return stored != f.Type }) {
+				row[3].Text = strings.TrimSpace(row[3].Text + " (stored as " + strings.Join(c.StoredTypes, " and ") + ")")
 			}
 		}
 		rows = append(rows, row)

@@ -2,8 +2,10 @@ package output
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +14,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/mattn/go-runewidth"
+
+	"github.com/winnow/winnow/internal/draw"
 )
 
 const (
@@ -189,7 +193,7 @@ func (t *table) Close() error {
 		return err
 	}
 	for _, note := range t.notes() {
-		_, _ = fmt.Fprintln(t.out, wrap("("+note+")", t.opts.Width))
+		_, _ = fmt.Fprintln(t.out, strings.Join(draw.Wrap("("+note+")", cmp.Or(max(t.opts.Width, 0), math.MaxInt)), "\n"))
 	}
 	return t.out.Flush()
 }
@@ -218,19 +222,6 @@ func (t *table) notes() []string {
 		notes = append(notes, plural(t.cut, "value")+" cut at …, which -f csv or -f jsonl gives in full")
 	}
 	return notes
-}
-
-// wrap breaks text at spaces into lines of at most width cells, if that is above 0.
-func wrap(text string, width int) string {
-	var lines []string
-	for word := range strings.SplitSeq(text, " ") {
-		if last := len(lines) - 1; last >= 0 && (width <= 0 || runewidth.StringWidth(lines[last]+" "+word) <= width) {
-			lines[last] += " " + word
-		} else {
-			lines = append(lines, word)
-		}
-	}
-	return strings.Join(lines, "\n")
 }
 
 // Abort leaves out the rows held back, and the closing count.

@@ -2,19 +2,14 @@ package main
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"math"
-	"math/big"
 	"runtime"
-	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/winnow/winnow"
-	"github.com/winnow/winnow/filter"
 	"github.com/winnow/winnow/storage"
 )
 
@@ -58,6 +53,18 @@ func (f *engineFlags) register(root *cobra.Command) {
 	flags.Var(&f.schemaDepth, "max-schema-depth", "raise or lower the limit on a schema's nesting")
 	flags.Var(&f.filterDepth, "max-filter-depth", "raise or lower the limit on a filter's nesting")
 	flags.Var(&f.listLength, "max-list-length", "raise or lower the limit on an IN list, and on one row's list")
+	f.registerIndexes(flags)
+}
+
+// registerIndexes adds the flags that say where indexes are and when scans use them.
+func (f *engineFlags) registerIndexes(flags *pflag.FlagSet) {
+	o := &f.options
+	flags.StringVar(&o.IndexDir, "index-dir", "", "`folder` of the indexes, local or in S3 (default: .winnow beside the data)")
+	flags.StringVar(&o.IndexPolicy, "index-policy", "auto", "`when` to use an index: auto, always, never or scale")
+	o.SkipRangeIndexScale = flags.Float64("skip-range-index-scale", winnow.DefaultIndexScale,
+		"under the scale policy, skip the index for a range with more\ndistinct values than this `part` of the file's rows")
+	o.SkipPredicateIndexScale = flags.Float64("skip-predicate-index-scale", winnow.DefaultIndexScale,
+		"under the scale policy, skip the index for a pattern on a column with\nmore distinct values than this `part` of the file's rows")
 }
 
 func (f *engineFlags) threadCount() int {
@@ -118,156 +125,4 @@ func (f *engineFlags) storageOptions() (storage.Options, error) {
 		options["anonymous"] = "true"
 	}
 	return options, nil
-}
-
-// queryFlags are the flags that say which rows and columns are wanted.
-type queryFlags struct {
-	command   *cobra.Command
-	where, in []string
-	columns   []string
-	limit     count
-	orderBy   []string
-	unordered bool
-}
-
-func (f *queryFlags) registerWhere(command *cobra.Command) {
-	f.command = command
-	command.Flags().StringArrayVarP(&f.where, "where", "w", nil, "keep rows for which this SQL `condition` is true; repeat it to AND several")
-	command.Flags().StringArrayVar(&f.in, "in", nil, inUsage)
-}
-
-func (f *queryFlags) register(command *cobra.Command) {
-	f.registerWhere(command)
-	flags := command.Flags()
-	flags.StringArrayVarP(&f.columns, "select", "s", nil, "`columns` to return, such as a,b.c (default: all)")
-	flags.VarP(&f.limit, "limit", "n", "return at most this many rows")
-	flags.StringArrayVar(&f.orderBy, "order-by", nil, "with --limit, return the first rows in this `order`, such as 'ts desc, id'; nulls come last")
-	flags.BoolVar(&f.unordered, "unordered", false, "return rows as they are ready, not in source order")
-}
-
-func (f *queryFlags) open(ctx context.Context, engine *engineFlags, sources []string) (*winnow.Dataset, winnow.Query, error) {
-	query, err := f.query(engine)
-	if err != nil {
-		return nil, query, err
-	}
-	query.OnWarning = func(message string) { warn("warning: %s", message) }
-	if !engine.noProgress {
-		query.OnProgress = progress.start()
-	}
-	dataset, err := engine.open(ctx, sources)
-	return dataset, query, err
-}
-
-func (f *queryFlags) query(engine *engineFlags) (winnow.Query, error) {
-	query := winnow.Query{Unordered: f.unordered}
-	if f.command.Flags().Changed("limit") {
-		query.Limit = new(int64(f.limit))
-	}
-	if query.OrderBy = strings.Join(f.orderBy, ", "); f.orderBy != nil && query.OrderBy == "" {
-		return query, usageError("--order-by lacks a column; write it like 'ts desc, id'")
-	} else if f.orderBy != nil && query.Limit == nil {
-		return query, usageError("--order-by needs --limit, since Winnow finds top rows and does not sort whole tables")
-	}
-	for _, list := range f.columns {
-		for _, name := range splitColumns(list) {
-			if name == "" {
-				return query, usageError("--select %q lacks a name; write names with commas between them", list)
-			}
-			query.Columns = append(query.Columns, name)
-		}
-	}
-	if len(f.columns) == 1 && f.columns[0] == "*" {
-		query.Columns = nil
-	}
-	var err error
-	if query.In, err = parseKeys(f.in); err != nil {
-		return query, err
-	}
-	if len(f.where) == 1 {
-		query.Where = f.where[0]
-		return query, nil
-	}
-	// Each condition must stand alone, or its parentheses could capture the next.
-	parser := filter.Parser{MaxDepth: engine.filterDepth.int(), MaxListLength: int64(engine.listLength)}
-	var conditions []string
-	for _, text := range f.where {
-		condition, err := parser.Parse(text)
-		if err != nil {
-			return query, err
-		}
-		if all, ok := condition.(filter.And); ok && len(all) == 0 {
-			continue
-		}
-		if strings.Contains(text, "--") { // a comment runs to the end of its line
-			text += "\n"
-		}
-		conditions = append(conditions, "("+text+")") // as written, so that all share one now()
-	}
-	query.Where = strings.Join(conditions, " AND ")
-	return query, nil
-}
-
-// splitColumns splits at commas outside double quotes.
-func splitColumns(list string) (names []string) {
-	start, quoted := 0, false
-	for i, c := range list {
-		if c == '"' {
-			quoted = !quoted
-		} else if c == ',' && !quoted {
-			names, start = append(names, strings.TrimSpace(list[start:i])), i+1
-		}
-	}
-	return append(names, strings.TrimSpace(list[start:]))
-}
-
-// count is a flag that holds a whole number, zero or more.
-type count int64
-
-func (c *count) Type() string   { return "N" }
-func (c *count) String() string { return strconv.FormatInt(int64(*c), 10) }
-func (c *count) int() int       { return int(min(*c, math.MaxInt32)) }
-
-func (c *count) Set(text string) error {
-	n, err := strconv.ParseUint(text, 10, 63)
-	if err != nil {
-		return errors.New("expected a whole number, zero or more")
-	}
-	*c = count(n)
-	return nil
-}
-
-// size is a flag that holds bytes, written as 4096, 256MiB or 1.5GB.
-type size int64
-
-var sizeUnits = map[string]int64{
-	"": 1, "b": 1,
-	"kb": 1e3, "mb": 1e6, "gb": 1e9, "tb": 1e12,
-	"kib": 1 << 10, "mib": 1 << 20, "gib": 1 << 30, "tib": 1 << 40,
-	"k": 1 << 10, "m": 1 << 20, "g": 1 << 30, "t": 1 << 40,
-}
-
-func (s *size) Type() string { return "size" }
-
-func (s *size) String() string {
-	if *s != 0 && *s%(1<<20) == 0 {
-		return fmt.Sprintf("%dMiB", *s>>20)
-	}
-	return strconv.FormatInt(int64(*s), 10)
-}
-
-func (s *size) Set(text string) error {
-	text = strings.TrimSpace(text)
-	suffix := strings.TrimLeft(text, "0123456789.")
-	amount, isNumber := new(big.Rat).SetString(strings.TrimSuffix(text, suffix))
-	unit, known := sizeUnits[strings.ToLower(strings.TrimLeftFunc(suffix, unicode.IsSpace))]
-	if !isNumber || !known {
-		return errors.New("expected a size such as 4096, 256MiB or 1.5GB")
-	}
-	amount.Mul(amount, big.NewRat(unit, 1))
-	bytes := new(big.Int).Quo(amount.Num(), amount.Denom())
-	if !bytes.IsInt64() || bytes.Sign() != amount.Sign() {
-		return errors.New("the size is out of range")
-	}
-	*s = size(bytes.Int64())
-	return nil
 }
