@@ -14,11 +14,23 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/compress"
 	"github.com/apache/arrow-go/v18/parquet/metadata"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
+	"github.com/klauspost/compress/s2"
 
 	"github.com/winnow/winnow/internal/fault"
 )
 
 const bytesPerPage = 128 << 10
+
+// quickSnappy replaces the library's Snappy, whose harder search for matches takes a third of a write.
+type quickSnappy struct{ compress.Codec }
+
+func (quickSnappy) EncodeLevel(dst, src []byte, _ int) []byte { return s2.EncodeSnappy(dst, src) }
+
+func init() {
+	if usual, err := compress.GetCodec(compress.Codecs.Snappy); err == nil {
+		compress.RegisterCodec(compress.Codecs.Snappy, quickSnappy{usual})
+	}
+}
 
 // newParquet writes storable stand-ins for the types that pqarrow lacks, and
 // stores the true schema, from which Arrow readers restore them.
