@@ -9,23 +9,19 @@
 #include "_cgo_export.h"
 
 int winnow_forked;
-void *(*winnow_capsule_pointer)(void *, const char *);
 static pthread_t python_main_thread;
 
 static void mark_forked(void) { winnow_forked = 1; }
 
 __attribute__((constructor)) static void notice_forks(void) { pthread_atfork(NULL, NULL, mark_forked); }
 
-void winnow_init(uintptr_t main_thread, void *capsule_get_pointer) {
+void winnow_start(uintptr_t main_thread) {
   python_main_thread = (pthread_t)main_thread;
-  winnow_capsule_pointer = (void *(*)(void *, const char *))capsule_get_pointer;
   if (!winnow_forked) winnowStart();
 }
 
-static int watches_interrupts(const void *request) {
-  struct winnow_request head;
-  memcpy(&head, request, sizeof head);
-  switch (head.operation) {
+static int watches_interrupts(const struct winnow_request *request) {
+  switch (request->operation) {
   case WINNOW_CLOSE:
   case WINNOW_CURSOR:
   case WINNOW_METRICS:
@@ -39,7 +35,8 @@ static int watches_interrupts(const void *request) {
   }
 }
 
-int winnow_call(const void *request, struct winnow_reply *reply) {
+int winnow_call(const struct winnow_request *request, struct winnow_reply *reply) {
+  memset(reply, 0, sizeof *reply);
   if (winnow_forked) return WINNOW_FORKED;
   if (!watches_interrupts(request)) return winnowServe((void *)request, reply, -1);
   uint32_t interrupts = __atomic_load_n(&winnow_interrupts, __ATOMIC_SEQ_CST);
@@ -60,8 +57,8 @@ void winnow_reply_free(struct winnow_reply *reply) {
 }
 
 void winnow_handle_capsule_free(void *capsule) {
-  struct winnow_request request = {sizeof request, WINNOW_CLOSE, (intptr_t)winnow_capsule_pointer(capsule, NULL)};
-  struct winnow_reply reply = {0};
+  struct winnow_request request = {WINNOW_CLOSE, (intptr_t)winnow_python.capsule_pointer(capsule, NULL)};
+  struct winnow_reply reply;
   winnow_call(&request, &reply);
   winnow_reply_free(&reply);
 }
@@ -76,5 +73,4 @@ void winnow_array_release(struct ArrowArray *array) {
   struct winnow_batch *batch = array->private_data;
   if (__atomic_sub_fetch(&batch->live_nodes, 1, __ATOMIC_ACQ_REL) > 0) return;
   if (!winnow_forked) winnowReleaseBatch(batch->handle);
-  free(batch);
 }

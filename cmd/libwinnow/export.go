@@ -12,6 +12,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/winnow/winnow/cmd/libwinnow/internal/pause"
 )
 
 // An export keeps a batch alive and in place until C has released all its nodes.
@@ -19,7 +21,9 @@ type export struct {
 	batch arrow.RecordBatch
 	pins  runtime.Pinner
 
-	// The batch's one C allocation: a header, and then nodes and lists as they are needed.
+	// The batch's description: a header, and then nodes and lists as they are needed. It is
+	// not from malloc, which tidies up after the whole process before it gives out that much.
+	block  []byte
 	header *C.struct_winnow_batch
 	used   int
 }
@@ -38,7 +42,9 @@ func exportBatch(batch arrow.RecordBatch, root *C.struct_ArrowArray) {
 	for _, column := range columns {
 		size += exportedSize(column.Data())
 	}
-	e := &export{batch: batch, header: (*C.struct_winnow_batch)(calloc(size)), used: C.sizeof_struct_winnow_batch}
+	e := &export{batch: batch, block: results.Allocate(size), used: C.sizeof_struct_winnow_batch}
+	clear(e.block)
+	e.header = (*C.struct_winnow_batch)(unsafe.Pointer(&e.block[0]))
 	batch.Retain()
 	e.header.handle = C.uintptr_t(cgo.NewHandle(e))
 
@@ -54,10 +60,12 @@ func exportBatch(batch arrow.RecordBatch, root *C.struct_ArrowArray) {
 func winnowReleaseBatch(handle C.uintptr_t) {
 	var unreportable error // a release callback returns nothing
 	defer catch(&unreportable)
+	defer pause.Begin()
 	e := cgo.Handle(handle).Value().(*export)
 	cgo.Handle(handle).Delete()
 	e.pins.Unpin()
 	e.batch.Release()
+	results.Free(e.block)
 }
 
 // exportedSize bounds the bytes that addNode takes for data.

@@ -21,8 +21,7 @@ var (
 	watchedMu sync.Mutex
 	watched   []watchedCall
 
-	startOnce sync.Once
-	wakeUp    *os.File // referenced so that the collector does not close it
+	wakeUp *os.File // referenced so that the collector does not close it
 )
 
 type watchedCall struct {
@@ -31,20 +30,17 @@ type watchedCall struct {
 	cancel     context.CancelFunc
 }
 
-//export winnowStart
-func winnowStart() {
-	startOnce.Do(func() {
-		r, w, err := os.Pipe()
-		if err != nil {
-			return // with no descriptors to spare, Ctrl-C waits for the call
-		}
-		wakeUp = w
-		fd := int(w.Fd())
-		if syscall.SetNonblock(fd, true) == nil {
-			C.winnow_interrupt_fd = C.int(fd)
-			go cancelOnInterrupts(r)
-		}
-	})
+func listenForInterrupts() {
+	r, w, err := os.Pipe()
+	if err != nil {
+		return // with no descriptors to spare, Ctrl-C waits for the call
+	}
+	wakeUp = w
+	fd := int(w.Fd())
+	if syscall.SetNonblock(fd, true) == nil {
+		C.winnow_interrupt_fd = C.int(fd)
+		go cancelOnInterrupts(r)
+	}
 }
 
 func cancelOnInterrupts(pipe *os.File) {

@@ -13,10 +13,12 @@ import "C"
 
 import (
 	"context"
-	"encoding/binary"
 	"runtime/cgo"
+	"sync"
 	"unsafe"
 
+	"github.com/winnow/winnow/cmd/libwinnow/internal/offheap"
+	"github.com/winnow/winnow/cmd/libwinnow/internal/pause"
 	"github.com/winnow/winnow/internal/fault"
 )
 
@@ -32,21 +34,29 @@ type call struct {
 	warnings   *warnings // of the query that the call serves
 }
 
+var start = sync.OnceFunc(func() {
+	offheap.PrepareGoHeap()
+	pause.Start()
+	listenForInterrupts()
+})
+
+//export winnowStart
+func winnowStart() { start() }
+
 //export winnowServe
-func winnowServe(request unsafe.Pointer, reply *C.struct_winnow_reply, interrupts C.int64_t) C.int {
-	size := binary.NativeEndian.Uint64(unsafe.Slice((*byte)(request), 8))
-	c := call{args: decoder{unsafe.Slice((*byte)(request), size)[8:]}, reply: reply, interrupts: int64(interrupts)}
-	if err := c.serve(); err != nil {
+func winnowServe(request *C.struct_winnow_request, reply *C.struct_winnow_reply, interrupts C.int64_t) C.int {
+	defer pause.Begin()
+	arguments := unsafe.Slice((*byte)(unsafe.Pointer(request.arguments)), request.size)
+	c := call{args: decoder{arguments}, handle: cgo.Handle(request.handle), reply: reply, interrupts: int64(interrupts)}
+	if err := c.serve(int64(request.operation)); err != nil {
 		return c.fail(err)
 	}
 	c.replyWarnings()
 	return C.WINNOW_OK
 }
 
-func (c *call) serve() (err error) {
+func (c *call) serve(operation int64) (err error) {
 	defer catch(&err)
-	operation := c.args.int()
-	c.handle = cgo.Handle(c.args.int())
 	switch operation {
 	case C.WINNOW_CLOSE:
 		c.close()

@@ -4,6 +4,7 @@ package main
 
 // #include <stdlib.h>
 // #include "winnow.h"
+// static void *try_malloc(size_t size) { return malloc(size); } // C.malloc ends the process if it fails
 import "C"
 
 import (
@@ -39,11 +40,13 @@ func catch(err *error) {
 	*err = fmt.Errorf("%w: %v\n%s", errInternal, cause, debug.Stack())
 }
 
+// calloc calls malloc, since glibc's own passes over the thread's cache of small blocks.
 func calloc(size int) unsafe.Pointer {
-	memory := C.calloc(1, C.size_t(size))
+	memory := C.try_malloc(C.size_t(size))
 	if memory == nil {
 		panic(fault.New(fault.ErrMemory, "cannot allocate %d bytes", size))
 	}
+	clear(unsafe.Slice((*byte)(memory), size))
 	return memory
 }
 

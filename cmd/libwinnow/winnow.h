@@ -3,6 +3,7 @@
 #define WINNOW_H
 
 #include <stdint.h>
+#include <sys/types.h>
 
 // The structures of the Arrow C data and stream interfaces.
 struct ArrowSchema {
@@ -63,14 +64,14 @@ enum winnow_status {
   WINNOW_CHANGED,
 };
 
-// Every request starts so. The operation's arguments follow, as request.go describes.
 struct winnow_request {
-  int64_t size; // of the whole request
   int64_t operation;
   int64_t handle;
+  char *arguments; // as request.go describes
+  int64_t size;
 };
 
-// The caller zeroes a reply, and hands it to winnow_reply_free afterwards.
+// winnow_call fills a reply, even if it fails. The caller hands it to winnow_reply_free afterwards.
 struct winnow_reply {
   int64_t value; // a handle, a count, or the errno of a failure
   char *data;    // a schema's description, JSON, or a failure's message; a NUL follows it
@@ -86,9 +87,22 @@ struct winnow_batch {
   uintptr_t handle;
 };
 
-void winnow_init(uintptr_t main_thread, void *capsule_get_pointer);
-int winnow_call(const void *request, struct winnow_reply *reply);
-void winnow_reply_free(struct winnow_reply *reply);
+// The functions of Python's stable ABI that the library calls. They are passed in, so that one build serves all versions.
+struct winnow_python {
+  void *(*new_function)(void *method, void *self, void *module);
+  void *(*new_capsule)(void *pointer, const char *name, void (*destructor)(void *));
+  void *(*capsule_pointer)(void *capsule, const char *name);
+  void *(*new_bytes)(const char *data, ssize_t size);
+  int (*as_bytes)(void *bytes, char **data, ssize_t *size);
+  long long (*as_int)(void *number);
+  void *(*build)(const char *format, ...);
+  void *(*no_memory)(void);
+  void *(*release_gil)(void);
+  void (*take_gil)(void *thread);
+};
+
+// winnow_init returns the Python function through which requests are made.
+void *winnow_init(uintptr_t main_thread, const struct winnow_python *functions);
 
 // winnow_schema_new builds a schema from a description (see schema.go), and winnow_stream_new
 // a stream that owns a cursor. Each result belongs in a PyCapsule with the matching destructor.
@@ -102,9 +116,12 @@ void winnow_handle_capsule_free(void *capsule);
 
 // The rest is shared by the library's own files.
 extern int winnow_forked;
-extern void *(*winnow_capsule_pointer)(void *capsule, const char *name);
+extern struct winnow_python winnow_python;
 extern uint32_t winnow_interrupts;
 extern int winnow_interrupt_fd;
+void winnow_start(uintptr_t main_thread);
+int winnow_call(const struct winnow_request *request, struct winnow_reply *reply);
+void winnow_reply_free(struct winnow_reply *reply);
 void winnow_watch_interrupts(void);
 void winnow_unwatch_interrupts(void);
 void winnow_array_release(struct ArrowArray *array);

@@ -46,41 +46,45 @@ _FLAG = (
     r"|index-dir|columns|text-columns)\b"
 )
 
-_HEAD = struct.Struct("=qqq")
 _ARROW_ARRAY_SIZE = struct.calcsize("5q5P")
 # A capsule keeps a pointer to its name, so these must live for ever.
 _SCHEMA_CAPSULE, _STREAM_CAPSULE = b"arrow_schema", b"arrow_array_stream"
 
 
-class Reply(ctypes.Structure):
-    """A struct winnow_reply."""
+# A status, a number, some bytes, the owner of the batches, any warnings, and the batches' address and count.
+Reply = tuple[int, int, bytes, object, bytes | None, int, int]
 
-    _fields_ = (
-        ("value", c_int64),
-        ("data", ctypes.POINTER(ctypes.c_char)),
-        ("size", c_int64),
-        ("batches", c_void_p),
-        ("batch_count", c_int64),
-        ("warnings", c_char_p),
-    )
+_PYTHON_FUNCTIONS = (  # a struct winnow_python
+    "PyCFunction_NewEx",
+    "PyCapsule_New",
+    "PyCapsule_GetPointer",
+    "PyBytes_FromStringAndSize",
+    "PyBytes_AsStringAndSize",
+    "PyLong_AsLongLong",
+    "Py_BuildValue",
+    "PyErr_NoMemory",
+    "PyEval_SaveThread",
+    "PyEval_RestoreThread",
+)
 
 
 class _Library:
     def __init__(self) -> None:
-        path = os.path.join(os.path.dirname(__file__), "libwinnow.so")
-        # A CDLL releases the GIL around each call. A PyDLL keeps it, which suits the short ones.
-        releasing, holding = ctypes.CDLL(path), ctypes.PyDLL(path)
-        self.call = releasing.winnow_call
-        self.free_reply = holding.winnow_reply_free
-        self.new_schema = ctypes.PYFUNCTYPE(c_void_p, c_char_p)(("winnow_schema_new", holding))
-        self.new_stream = ctypes.PYFUNCTYPE(c_void_p, c_int64, c_char_p, c_int64)(("winnow_stream_new", holding))
-        self.free_handle = holding.winnow_handle_capsule_free
-        self.free_schema = holding.winnow_schema_capsule_free
-        self.free_stream = holding.winnow_stream_capsule_free
+        # A PyDLL keeps the GIL. Only `call` takes long, and it lets go by itself.
+        library = ctypes.PyDLL(os.path.join(os.path.dirname(__file__), "libwinnow.so"))
+        self.new_schema = ctypes.PYFUNCTYPE(c_void_p, c_char_p)(("winnow_schema_new", library))
+        self.new_stream = ctypes.PYFUNCTYPE(c_void_p, c_int64, c_char_p, c_int64)(("winnow_stream_new", library))
+        self.free_handle = library.winnow_handle_capsule_free
+        self.free_schema = library.winnow_schema_capsule_free
+        self.free_stream = library.winnow_stream_capsule_free
         self.new_capsule = ctypes.PYFUNCTYPE(ctypes.py_object, c_void_p, c_char_p, c_void_p)(
             ("PyCapsule_New", ctypes.pythonapi)
         )
-        releasing.winnow_init(c_void_p(threading.main_thread().ident), ctypes.pythonapi.PyCapsule_GetPointer)
+        functions = [ctypes.cast(ctypes.pythonapi[name], c_void_p) for name in _PYTHON_FUNCTIONS]
+        init = ctypes.PYFUNCTYPE(ctypes.py_object, c_void_p, c_void_p)(("winnow_init", library))
+        self.call: Callable[[int, int, bytes], Reply] = init(
+            threading.main_thread().ident, (c_void_p * len(functions))(*functions)
+        )
 
 
 _library = functools.cache(_Library)
@@ -88,30 +92,22 @@ _library = functools.cache(_Library)
 
 def call(operation: int, handle: int, arguments: bytes, take: Callable[[Reply], T]) -> T:
     """Make one request, and return what `take` makes of the reply before that is freed."""
-    library = _library()
-    request = _HEAD.pack(24 + len(arguments), operation, handle) + arguments
-    reply = Reply()
-    pointer = ctypes.byref(reply)
-    try:
-        while status := library.call(request, pointer):
-            # To get here after Ctrl-C, the program's handler chose not to raise. So go again, as system calls do.
-            if status != _INTERRUPTED or operation == NEXT:
-                raise _exception(status, reply)
-            library.free_reply(pointer)
-        taken = take(reply)
-        if reply.warnings:
-            _warn(reply.warnings)
-        return taken
-    finally:
-        library.free_reply(pointer)
+    while (reply := _library().call(operation, handle, arguments))[0]:
+        # To get here after Ctrl-C, the program's handler chose not to raise. So go again, as system calls do.
+        if reply[0] != _INTERRUPTED or operation == NEXT:
+            raise _exception(*reply[:3])
+    taken = take(reply)
+    if reply[4]:
+        _warn(reply[4])
+    return taken
 
 
-def _exception(status: int, reply: Reply) -> Exception:
+def _exception(status: int, errno: int, text: bytes) -> Exception:
     if status == _FORKED:
         return RuntimeError(_FORK_MESSAGE)
-    message = data(reply).decode(errors="replace")
+    message = text.decode(errors="replace")
     if status == _OS:
-        return OSError(reply.value, message)  # makes the subclass for the errno, such as FileNotFoundError
+        return OSError(errno, message)  # makes the subclass for the errno, such as FileNotFoundError
     kind = _EXCEPTIONS[status]
     # A filter's error quotes the user, so only its advice is ours to reword.
     quoted, raise_it, advice = message.rpartition("raise it with") if kind is FilterError else ("", "", message)
@@ -137,17 +133,17 @@ class Handle:
     __slots__ = ("_owner", "id")
 
     def __init__(self, reply: Reply) -> None:
-        self.id: int = reply.value
+        self.id = value(reply)
         # A capsule's destructor runs no Python. A __del__ would, and would swallow a pending KeyboardInterrupt.
         self._owner = _capsule(self.id, None, _library().free_handle)
 
 
 def value(reply: Reply) -> int:
-    return int(reply.value)
+    return reply[1]
 
 
 def data(reply: Reply) -> bytes:
-    return reply.data[: reply.size]  # type: ignore[no-any-return]
+    return reply[2]
 
 
 @functools.cache
@@ -164,12 +160,14 @@ def import_schema(description: bytes) -> pa.Schema:
 
 def batches(reply: Reply, schema: pa.Schema) -> list[pa.RecordBatch]:
     """Move the reply's batches into pyarrow. Their buffers stay where the engine wrote them."""
-    import_batch, first = _pyarrow().RecordBatch._import_from_c, reply.batches
-    return [import_batch(first + i * _ARROW_ARRAY_SIZE, schema) for i in range(reply.batch_count)]
+    import_batch, first, count = _pyarrow().RecordBatch._import_from_c, reply[5], reply[6]
+    if count == 1:
+        return [import_batch(first, schema)]
+    return [import_batch(first + i * _ARROW_ARRAY_SIZE, schema) for i in range(count)]
 
 
 def table(reply: Reply) -> pa.Table:
-    schema = import_schema(data(reply))
+    schema = import_schema(reply[2])
     return _pyarrow().Table.from_batches(batches(reply, schema), schema)
 
 

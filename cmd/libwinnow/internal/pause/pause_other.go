@@ -1,0 +1,9 @@
+//go:build !linux
+
+package pause
+
+// Start does nothing here.
+func Start() {}
+
+// Begin does nothing here.
+func Begin() {}
