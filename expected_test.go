@@ -130,3 +130,17 @@ func TestStoredArrowSchemaGivesPyarrowsTypes(t *testing.T) {
 	rows := spellRows(columns)
 	checkSame(t, "some rows", scanRows(t, d, winnow.Query{Where: "_row IN (1, 2, 4)"}), []string{rows[1], rows[2], rows[4]})
 }
+
+func TestNullArraysOfDuckDB(t *testing.T) {
+	_, columns := readExpected(t, "testdata/arrays.expected.arrow")
+	d, rows := openCold(t, "testdata/arrays.duckdb.parquet"), spellRows(columns)
+	for where, want := range map[string][]string{
+		"":                           rows,
+		"flat IS NULL":               rows[1:3],
+		"NOT list_contains(flat, 2)": rows[3:],
+		"record.a IS NULL":           rows[1:3],
+		"keyed['k'] IS NOT NULL":     rows[:1],
+	} {
+		checkSame(t, "rows where "+where, scanRows(t, d, winnow.Query{Where: where}), want)
+	}
+}

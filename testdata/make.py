@@ -132,6 +132,27 @@ def write_events() -> None:
         assert sizes == [GROUP_ROWS] * len(TENANTS), (path, sizes)
 
 
+def write_arrays() -> None:
+    """Write DuckDB's fixed-size arrays, with nulls at each depth. pyarrow cannot read them back."""
+    rows = duckdb.sql(
+        """
+        SELECT flat::FLOAT[3] AS flat, grid::INT[2][2] AS grid, listed::INT[2][] AS listed,
+            lists::VARCHAR[][2] AS lists, record::STRUCT(a INT[2], b INT) AS record,
+            records::STRUCT(a INT, b INT[])[2] AS records, keyed::MAP(VARCHAR, INT[2]) AS keyed
+        FROM (VALUES
+            ([1, 2, 3], [[1, 2], NULL], [NULL, [1, 2]], [['a'], []], {a: [1, 2], b: 3}, [{a: 1, b: [2]}, NULL],
+                MAP {'j': NULL, 'k': [1, 2]}),
+            (NULL, NULL, NULL, NULL, NULL, NULL, NULL),
+            (NULL, [NULL, NULL], [], NULL, {a: NULL, b: 4}, NULL, MAP {'k': NULL}),
+            ([4, NULL, 6], [NULL, [3, NULL]], [NULL], [NULL, ['b', NULL]], {a: [NULL, 5], b: NULL},
+                [NULL, {a: NULL, b: []}], MAP {'j': [3, 4]})
+        ) t(flat, grid, listed, lists, record, records, keyed)
+        """
+    )
+    rows.write_parquet(str(HERE / "arrays.duckdb.parquet"))
+    write_expected("arrays", duckdb.read_parquet(str(HERE / "arrays.duckdb.parquet")).to_arrow_table())
+
+
 def main() -> None:
     pq.write_table(types(), HERE / "types.parquet", write_page_index=True)
     write_expected("types", pq.read_table(HERE / "types.parquet"))
@@ -144,6 +165,7 @@ def main() -> None:
         max_rows_per_page=PAGE_ROWS,
     )
     write_events()
+    write_arrays()
 
 
 if __name__ == "__main__":

@@ -203,14 +203,14 @@ func (a *assembler) list(f *schema.Field, v *column.Vector, valid *memory.Buffer
 		return nil, err
 	}
 	offsets, reps := kernel.As[int32](buf.Bytes()), v.Reps.Bytes()
-	slot, elements := 0, 0
-	for i, def := range v.Defs.Bytes() {
+	slot, elements, defs := 0, 0, v.Defs.Bytes()
+	for i, def := range defs {
 		rep := reps[i]
 		if rep <= in.rep && def >= in.def {
 			offsets[slot] = int32(elements)
 			slot++
-		} else if rep == f.Rep && (def <= f.Def || slot == 0 || int(offsets[slot-1]) == elements) {
-			return nil, errLevels // it goes on with a list that has not begun
+		} else if rep == f.Rep && (i == 0 || !follows(f, defs[i-1], def)) {
+			return nil, errLevels
 		}
 		if rep <= f.Rep && def > f.Def {
 			elements++
@@ -233,6 +233,12 @@ func (a *assembler) list(f *schema.Field, v *column.Vector, valid *memory.Buffer
 	}
 	defer child.Release()
 	return a.listOfFlavour(f, valid, &buf, child)
+}
+
+// follows reports whether a level may go on with the list of the one before. Both are
+// elements, or else the list is null: DuckDB gives a null ARRAY a level for each place.
+func follows(list *schema.Field, before, def uint8) bool {
+	return min(before, def) > list.Def || def == before && def < list.Def
 }
 
 func (a *assembler) checkKeys(key *schema.Field, in scope) error {
