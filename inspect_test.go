@@ -3,12 +3,17 @@ package winnow_test
 import (
 	"encoding/json"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/metadata"
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/testenv"
 )
 
 type inspectedColumn struct {
@@ -99,4 +104,19 @@ func TestInspectTellsWhatCanPrune(t *testing.T) {
 
 	inspectInto(t, "testdata/fallback.parquet", &fallback)
 	checkSame(t, "word", []int{fallback.Columns[1].Complete, fallback.Columns[1].Partial}, []int{0, 1})
+}
+
+func TestInspectNamesTypes(t *testing.T) {
+	cast := filepath.Join(testenv.Unpack(t, "testdata/paimon/fixtures.tar.gz", "cast_bigint/"), "cast_bigint")
+	for path, want := range map[string]string{
+		cast:                     `to_boolean +bool .*\(stored as int64\)`, // a BIGINT in the table's first schema
+		"testdata/types.parquet": `map +map<utf8, duration\[s\]>`,
+	} {
+		inspection, err := openCold(t, path).Inspect(t.Context())
+		check(t, err)
+		text := inspection.Text(winnow.TextOptions{Width: 120})
+		if !regexp.MustCompile(want).MatchString(text) || path != cast && strings.Contains(text, "stored as") {
+			t.Errorf("want %s in\n%s", want, text)
+		}
+	}
 }

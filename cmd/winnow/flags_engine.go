@@ -105,11 +105,12 @@ func (f *engineFlags) open(ctx context.Context, sources []string) (*winnow.Datas
 		FilterDepth: f.filterDepth.int(),
 		ListLength:  int64(f.listLength),
 	}
-	return winnow.NewEngine(winnow.EngineOptions{
+	dataset, err := winnow.NewEngine(winnow.EngineOptions{
 		Threads:     f.threadCount(),
 		MemoryLimit: int64(f.memoryLimit),
 		Cache:       winnow.NewCache(int64(f.cacheSize)),
 	}).Open(ctx, options, sources...)
+	return dataset, explainMissing(err, sources)
 }
 
 func (f *engineFlags) storageOptions() (storage.Options, error) {

@@ -2,17 +2,13 @@ package main
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"os"
 	"runtime/debug"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-
-	"github.com/winnow/winnow/internal/spelling"
 )
 
 // release is set by the linker in a release's build.
@@ -23,36 +19,6 @@ func version() string {
 		return cmp.Or(info.Main.Version, "(devel)")
 	}
 	return cmp.Or(release, "(devel)")
-}
-
-// misuse puts a fault in the arguments on one line, with the likely mend.
-func misuse(command *cobra.Command, args []string, err error) string {
-	if command.HasParent() || !strings.HasPrefix(err.Error(), "unknown command") || strings.HasPrefix(args[0], "-") {
-		return strings.TrimRight(strings.Join(strings.Fields(err.Error()), " "), ".")
-	}
-	meant := command.SuggestionsFor(args[0])
-	if args[0] == "version" {
-		meant = []string{"--version"}
-	} else if _, err := os.Stat(args[0]); err == nil {
-		meant = []string{"scan " + args[0]}
-	}
-	if len(meant) == 0 {
-		return fmt.Sprintf("unknown command %q", args[0])
-	}
-	return fmt.Sprintf("unknown command %q (did you mean 'winnow %s'?)", args[0], meant[0])
-}
-
-func suggestFlag(command *cobra.Command, err error) error {
-	unknown, ok := errors.AsType[*pflag.NotExistError](err)
-	if !ok {
-		return err
-	}
-	var names []string
-	command.Flags().VisitAll(func(f *pflag.Flag) { names = append(names, f.Name) })
-	if nearest := spelling.Nearest(unknown.GetSpecifiedName(), names); nearest != "" {
-		return fmt.Errorf("%w (did you mean --%s?)", err, nearest)
-	}
-	return err
 }
 
 const helpWidth = 80

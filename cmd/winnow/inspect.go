@@ -13,7 +13,8 @@ func newInspect(engine *engineFlags) *cobra.Command {
 		Short: "Show the schema, the layout, and what can prune each column",
 		Example: `  winnow inspect events.parquet
   winnow inspect logs/ --format json`,
-		Args: needSources,
+		SuggestFor: []string{"describe", "info", "meta", "schema"},
+		Args:       needSources,
 		RunE: func(command *cobra.Command, sources []string) error {
 			if err := checkReportFormat("inspect", format); err != nil {
 				return err

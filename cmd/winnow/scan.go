@@ -34,8 +34,9 @@ func newScan(engine *engineFlags) *cobra.Command {
   winnow scan events.parquet --order-by 'latency_ms desc' -n 10
   winnow scan events.parquet --in tenant,user_id=keys.csv -f jsonl
   winnow scan logs/ -w "ts >= now() - INTERVAL '2 hours'" -o recent.parquet`,
-		Args: needSources,
-		RunE: func(command *cobra.Command, sources []string) error { return scan.run(command.Context(), sources) },
+		SuggestFor: []string{"cat", "head", "query", "read", "select"},
+		Args:       needSources,
+		RunE:       func(command *cobra.Command, sources []string) error { return scan.run(command.Context(), sources) },
 	}
 	scan.query.register(command)
 	flags := command.Flags()

@@ -224,11 +224,10 @@ func (d *diagnosis) indexes() {
 		return
 	}
 	mend := "build one, if few rows pass; --analyze tells"
-	if d.Run != nil {
-		mend = fmt.Sprintf("build one, since %s of the %s tested passed", draw.Count(d.Run.Passed), draw.Plural(d.Run.Tested, "row"))
-	}
 	if d.Rows < fewRows && kind == "no_index" {
-		mend = "none is needed for " + draw.Plural(d.Rows, "row") + "; for far more, " + mend
+		mend = "none is needed for only " + draw.Plural(d.Rows, "row") + "; build one when there are far more"
+	} else if d.Run != nil {
+		mend = fmt.Sprintf("build one, since %s of the %s tested passed", draw.Count(d.Run.Passed), draw.Plural(d.Run.Tested, "row"))
 	}
 	d.add(kind, strings.Join(names, ","), mend+caveat, cause, strings.Join(names, " and "))
 	d.advice[len(d.advice)-1].Command = command
