@@ -75,6 +75,24 @@ func (c *call) watch(cancel context.CancelFunc) {
 	w.cancelIfInterrupted()
 }
 
+// The main thread's calls share a context until Ctrl-C ends it.
+var (
+	mainContext context.Context
+	cancelMain  context.CancelFunc
+)
+
+// watchedContext returns one that Ctrl-C cancels, until unwatch.
+func (c *call) watchedContext() context.Context {
+	if c.interrupts < 0 {
+		return context.Background()
+	}
+	if mainContext == nil || mainContext.Err() != nil {
+		mainContext, cancelMain = context.WithCancel(context.Background())
+	}
+	c.watch(cancelMain)
+	return mainContext
+}
+
 func (c *call) unwatch() {
 	if c.interrupts < 0 {
 		return

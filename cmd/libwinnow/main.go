@@ -12,7 +12,6 @@ package main
 import "C"
 
 import (
-	"context"
 	"runtime/cgo"
 	"sync"
 	"unsafe"
@@ -80,9 +79,7 @@ func (c *call) serve(operation int64) (err error) {
 
 // serveDataset serves the operations whose work ends with the call.
 func (c *call) serveDataset(operation int64) error {
-	ctx, cancel := context.WithCancel(context.Background())
-	defer cancel()
-	c.watch(cancel)
+	ctx := c.watchedContext()
 	defer c.unwatch()
 	switch operation {
 	case C.WINNOW_OPEN:

@@ -14,6 +14,7 @@ import (
 
 	"github.com/winnow/winnow/internal/cache"
 	"github.com/winnow/winnow/internal/fault"
+	"github.com/winnow/winnow/internal/few"
 	"github.com/winnow/winnow/internal/parquet"
 	"github.com/winnow/winnow/internal/predicate"
 	"github.com/winnow/winnow/internal/source"
@@ -27,7 +28,7 @@ type Group struct {
 
 	users  atomic.Int32
 	mu     sync.Mutex
-	chunks map[int]*Chunk
+	chunks few.Map[int, *Chunk]
 
 	// Fetched holds the bytes that were asked for ahead of need.
 	Fetched source.Prefetcher
@@ -50,7 +51,7 @@ func (g *Group) Release() error {
 	if g.users.Add(-1) > 0 {
 		return nil
 	}
-	for _, c := range g.chunks {
+	for _, c := range g.chunks.All {
 		c.DropDictionary()
 		g.File.Budget.Put(c.whole)
 	}
@@ -62,7 +63,7 @@ func (g *Group) Release() error {
 func (g *Group) Chunk(leaf *parquet.Leaf) (*Chunk, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if c := g.chunks[leaf.Index]; c != nil {
+	if c := g.chunks.Get(leaf.Index); c != nil {
 		return c, nil
 	}
 	c := &Chunk{Group: g, Leaf: leaf}
@@ -70,10 +71,7 @@ func (g *Group) Chunk(leaf *parquet.Leaf) (*Chunk, error) {
 	if c.Chunk, err = g.File.Footer.Chunk(g.Index, leaf); err != nil {
 		return nil, c.Locate(err)
 	}
-	if g.chunks == nil {
-		g.chunks = map[int]*Chunk{}
-	}
-	g.chunks[leaf.Index] = c
+	g.chunks.Set(leaf.Index, c)
 	return c, nil
 }
 
@@ -85,7 +83,7 @@ type Chunk struct {
 
 	mu         sync.Mutex // guards the next two
 	dictionary *dictionary
-	tables     map[*predicate.Test]*codeTable
+	tables     few.Map[*predicate.Test, *codeTable]
 
 	walked atomic.Pointer[walk]
 	// whole is a tiny chunk's bytes, if planning has read them for its dictionary.

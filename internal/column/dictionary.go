@@ -297,7 +297,7 @@ func (c *Chunk) judge(test *predicate.Test) (*codeTable, error) {
 func (c *Chunk) table(r *Reader, test *predicate.Test, keep int) (*codeTable, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if t := c.tables[test]; t != nil {
+	if t := c.tables.Get(test); t != nil {
 		return t, nil
 	}
 	if err := c.loadDictionary(r, keep); err != nil {
@@ -318,9 +318,6 @@ func (c *Chunk) table(r *Reader, test *predicate.Test, keep int) (*codeTable, er
 	case t.matches == d.size:
 		t.verdict = predicate.EveryRow
 	}
-	if c.tables == nil {
-		c.tables = map[*predicate.Test]*codeTable{}
-	}
-	c.tables[test] = t
+	c.tables.Set(test, t)
 	return t, nil
 }

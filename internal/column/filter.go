@@ -87,7 +87,7 @@ func (f *filtering) judgePage() (predicate.Verdict, error) {
 			return predicate.Unknown, err
 		}
 		chunk.mu.Lock()
-		f.table = chunk.tables[f.test]
+		f.table = chunk.tables.Get(f.test)
 		chunk.mu.Unlock()
 		if f.table == nil && size > 4*f.selected+256 { // testing the rows is less work than testing the entries
 			return predicate.Unknown, nil

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/winnow/winnow/internal/fault"
+	"github.com/winnow/winnow/internal/few"
 	"github.com/winnow/winnow/internal/parquet"
 	"github.com/winnow/winnow/internal/plan"
 	"github.com/winnow/winnow/internal/predicate"
@@ -22,7 +23,7 @@ type binding struct {
 	// order is set for a search, whose first outputs are these.
 	order []rank.Stored
 	// uses counts the tests and the output columns on each stored leaf.
-	uses map[*parquet.Leaf]leafUses
+	uses few.Map[*parquet.Leaf, leafUses]
 	// dropped lists the fields that the files have and the output lacks.
 	dropped string
 }
@@ -49,7 +50,7 @@ func (s *Scan) binding(path string, file *schema.Schema, layout *table.Layout) (
 	}
 	top.mu.Lock()
 	defer top.mu.Unlock()
-	if b := top.bindings[key]; b != nil {
+	if b := top.bindings.Get(key); b != nil {
 		return b, nil
 	}
 	view := &schema.View{Table: s.whole, File: file, Path: path}
@@ -76,7 +77,6 @@ func (s *Scan) binding(path string, file *schema.Schema, layout *table.Layout) (
 		meters:  make([]plan.Meter, len(conjuncts)+1),
 		outputs: make([]output, len(fields)),
 		names:   view.File,
-		uses:    make(map[*parquet.Leaf]leafUses, len(fields)),
 	}
 	if layout == nil { // a table format drops columns on purpose
 		b.dropped = strings.Join(view.Dropped, ", ")
@@ -87,19 +87,20 @@ func (s *Scan) binding(path string, file *schema.Schema, layout *table.Layout) (
 		leaves = f.Leaves(leaves)
 		b.outputs[i] = output{f, leaves[first:]}
 	}
+	b.planner.Outputs = make([]*parquet.Leaf, 0, len(leaves))
 	for _, leaf := range leaves {
-		if uses := b.uses[leaf]; !leaf.Virtual() {
+		if uses := b.uses.Get(leaf); !leaf.Virtual() {
 			if uses.outputs++; uses.outputs == 1 {
 				b.planner.Outputs = append(b.planner.Outputs, leaf)
 			}
-			b.uses[leaf] = uses
+			b.uses.Set(leaf, uses)
 		}
 	}
 	for _, c := range conjuncts {
 		c.Node.Leaves(func(leaf *parquet.Leaf) {
-			uses := b.uses[leaf]
+			uses := b.uses.Get(leaf)
 			uses.tests++
-			b.uses[leaf] = uses
+			b.uses.Set(leaf, uses)
 		})
 	}
 	for i := range s.order {
@@ -107,10 +108,10 @@ func (s *Scan) binding(path string, file *schema.Schema, layout *table.Layout) (
 	}
 	// Where each file has metadata of its own, keeping them all would only cost memory.
 	const mostBindings = 256
-	if len(top.bindings) >= mostBindings {
-		clear(top.bindings)
+	if top.bindings.Len() >= mostBindings {
+		top.bindings.Clear()
 	}
-	top.bindings[key] = b
+	top.bindings.Set(key, b)
 	return b, nil
 }
 

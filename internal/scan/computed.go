@@ -38,8 +38,10 @@ func (s *Scan) roots() []*schema.Field {
 }
 
 func (s *Scan) project() {
-	if summarizer, ok := s.snapshot.(table.Summarizer); ok && s.order != nil {
-		summarizer.Summarize(s.orderFields())
+	if s.order != nil {
+		if summarizer, ok := s.snapshot.(table.Summarizer); ok {
+			summarizer.Summarize(s.orderFields())
+		}
 	}
 	if p, ok := s.snapshot.(table.Projector); ok {
 		if s.order != nil {

@@ -27,7 +27,7 @@ const mostCursors = 32
 
 // filterWindow tests the next window of candidate rows.
 func (t *readTask) filterWindow() error {
-	for _, r := range t.readers {
+	for _, r := range t.readers.All {
 		r.Trim(t.next)
 	}
 	base := t.plan.Rows.Next(t.next)
@@ -92,10 +92,10 @@ func (t *readTask) orderedSteps() []*plan.Step {
 }
 
 func (t *readTask) closeTests() {
-	for _, c := range t.tests {
+	for _, c := range t.tests.All {
 		c.Close()
 	}
-	clear(t.tests)
+	t.tests.Clear()
 }
 
 // evaluation is one step's pass over a window.
@@ -167,7 +167,7 @@ func (e *evaluation) narrowByAny(terms []*predicate.Node, rows column.Rows) erro
 }
 
 func (e *evaluation) withCursor(key testKey, leaf *parquet.Leaf, use func(*column.Cursor) error) error {
-	c := e.tests[key]
+	c := e.tests.Get(key)
 	if c == nil {
 		r, err := e.filterReader(leaf)
 		if err != nil {
@@ -177,8 +177,8 @@ func (e *evaluation) withCursor(key testKey, leaf *parquet.Leaf, use func(*colum
 			// Pages of a repeated column may be renumbered under a cursor, so it shares none.
 			c = r.Chunk().NewCursor(e.access())
 		}
-		if len(e.tests) < mostCursors {
-			e.tests[key] = c
+		if e.tests.Len() < mostCursors {
+			e.tests.Set(key, c)
 		} else {
 			defer c.Close()
 		}
@@ -190,7 +190,7 @@ func (e *evaluation) withCursor(key testKey, leaf *parquet.Leaf, use func(*colum
 }
 
 func (t *readTask) filterReader(leaf *parquet.Leaf) (*column.Reader, error) {
-	if r := t.readers[leaf]; r != nil {
+	if r := t.readers.Get(leaf); r != nil {
 		return r, nil
 	}
 	chunk, err := t.group.Chunk(leaf)
@@ -198,16 +198,14 @@ func (t *readTask) filterReader(leaf *parquet.Leaf) (*column.Reader, error) {
 		return nil, err
 	}
 	access := t.access()
-	if uses := t.from.binding.uses[leaf]; uses.tests > 1 {
+	if uses := t.from.binding.uses.Get(leaf); uses.tests > 1 {
 		access.Keep = column.KeepAll
 	} else if uses.outputs == 1 {
 		access.Keep = column.KeepMatches
 	}
-	if t.readers == nil {
-		t.readers, t.tests = map[*parquet.Leaf]*column.Reader{}, map[testKey]*column.Cursor{}
-	}
-	t.readers[leaf] = chunk.NewReader(access)
-	return t.readers[leaf], nil
+	r := chunk.NewReader(access)
+	t.readers.Set(leaf, r)
+	return r, nil
 }
 
 // narrowDecoded serves the conditions that cannot run on encoded values: it

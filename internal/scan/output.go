@@ -110,7 +110,7 @@ func (t *readTask) column(i int, batch *memory.Batch, rows column.Rows, count in
 func (t *readTask) outputCursor(leaf *parquet.Leaf) (*column.Cursor, error) {
 	access := t.access()
 	access.Eager = t.scan.env.Disabled.Has(plan.LateMaterialization)
-	if r := t.readers[leaf]; r != nil && t.from.binding.uses[leaf].outputs == 1 && leaf.MaxRep == 0 && !access.Eager {
+	if r := t.readers.Get(leaf); r != nil && t.from.binding.uses.Get(leaf).outputs == 1 && leaf.MaxRep == 0 && !access.Eager {
 		return r.NewCursor(), nil
 	}
 	chunk, err := t.group.Chunk(leaf)
@@ -127,7 +127,7 @@ func (t *readTask) closeOutput(i int, forGood bool) {
 			continue
 		}
 		chunk := c.Chunk()
-		if c.Close(); forGood && t.parts == 1 && t.from.binding.uses[chunk.Leaf].outputs == 1 {
+		if c.Close(); forGood && t.parts == 1 && t.from.binding.uses.Get(chunk.Leaf).outputs == 1 {
 			chunk.DropDictionary()
 		}
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/winnow/winnow/internal/column"
 	"github.com/winnow/winnow/internal/fault"
+	"github.com/winnow/winnow/internal/few"
 	"github.com/winnow/winnow/internal/kernel"
 	"github.com/winnow/winnow/internal/parquet"
 	"github.com/winnow/winnow/internal/plan"
@@ -28,9 +29,9 @@ type readTask struct {
 	passed   selection.Selection
 
 	started, fetchedOutputs bool
-	cramped                 bool                             // memory is too short to fetch ahead
-	readers                 map[*parquet.Leaf]*column.Reader // of the filter
-	tests                   map[testKey]*column.Cursor
+	cramped                 bool                                   // memory is too short to fetch ahead
+	readers                 few.Map[*parquet.Leaf, *column.Reader] // of the filter
+	tests                   few.Map[testKey, *column.Cursor]
 	outputs                 [][]*column.Cursor
 }
 
@@ -62,7 +63,7 @@ func (t *readTask) discard() { t.finish(false) }
 func (t *readTask) finish(whole bool) {
 	t.closeOutputs()
 	t.closeTests()
-	for _, r := range t.readers {
+	for _, r := range t.readers.All {
 		r.Close()
 	}
 	t.putBitmap(t.window.Bits)

@@ -20,6 +20,7 @@ import (
 
 	"github.com/winnow/winnow/filter"
 	"github.com/winnow/winnow/internal/fault"
+	"github.com/winnow/winnow/internal/few"
 	"github.com/winnow/winnow/internal/metrics"
 	"github.com/winnow/winnow/internal/predicate"
 	"github.com/winnow/winnow/internal/rank"
@@ -72,7 +73,7 @@ type Scan struct {
 	left       int64 // of the limit
 
 	mu       sync.Mutex
-	bindings map[bindingKey]*binding
+	bindings few.Map[bindingKey, *binding]
 	failure  error // of a release that had no step to report it
 	closed   bool
 }
@@ -147,7 +148,8 @@ func (s *Scan) resolve() error {
 
 func (s *Scan) resolveInSchema() error {
 	whole := s.snapshot.Schema()
-	s.whole, s.Schema, s.trails, s.bindings = whole, whole.Arrow, nil, map[bindingKey]*binding{}
+	s.whole, s.Schema, s.trails = whole, whole.Arrow, nil
+	s.bindings.Clear()
 	if columns := s.query.Columns; columns != nil || s.query.Count {
 		s.trails = make([][]*schema.Field, len(columns))
 		for i, name := range columns {

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/winnow/winnow/internal/column"
+	"github.com/winnow/winnow/internal/few"
 	"github.com/winnow/winnow/internal/metrics"
 	"github.com/winnow/winnow/internal/parquet"
 	"github.com/winnow/winnow/internal/plan"
@@ -68,11 +69,12 @@ func (w *groupWork) measure() (err error) {
 		c, err = w.group.Chunk(leaf)
 		return c
 	}
-	seen := map[*column.Chunk]bool{}
+	var seen few.Map[*column.Chunk, bool]
 	for _, step := range w.plan.Steps {
 		step.Node.Leaves(func(leaf *parquet.Leaf) {
-			if c := chunk(leaf); c != nil && !seen[c] {
-				seen[c], w.filterChunks = true, append(w.filterChunks, c)
+			if c := chunk(leaf); c != nil && !seen.Get(c) {
+				seen.Set(c, true)
+				w.filterChunks = append(w.filterChunks, c)
 				w.filterWidth += float64(c.UncompressedSize) / rows
 			}
 		})

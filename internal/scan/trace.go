@@ -17,7 +17,7 @@ func (t *fileTask) traceOpened() {
 	}
 	var needed []*parquet.Leaf
 	for _, b := range bindings {
-		for leaf := range b.uses {
+		for leaf := range b.uses.All {
 			if !leaf.Virtual() {
 				needed = append(needed, leaf)
 			}

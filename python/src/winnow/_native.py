@@ -161,14 +161,18 @@ def import_schema(description: bytes) -> pa.Schema:
 def batches(reply: Reply, schema: pa.Schema) -> list[pa.RecordBatch]:
     """Move the reply's batches into pyarrow. Their buffers stay where the engine wrote them."""
     import_batch, first, count = _pyarrow().RecordBatch._import_from_c, reply[5], reply[6]
-    if count == 1:
-        return [import_batch(first, schema)]
     return [import_batch(first + i * _ARROW_ARRAY_SIZE, schema) for i in range(count)]
 
 
 def table(reply: Reply) -> pa.Table:
-    schema = import_schema(reply[2])
-    return _pyarrow().Table.from_batches(batches(reply, schema), schema)
+    schema, import_batch, from_batches = _table_makers(reply[2])
+    return from_batches([import_batch(reply[5], schema)] if reply[6] == 1 else batches(reply, schema), schema)
+
+
+@functools.lru_cache(maxsize=128)
+def _table_makers(description: bytes) -> tuple[pa.Schema, Any, Any]:
+    """Looked up once, since after a pause each step in Python costs a hundredth of a small read."""
+    return import_schema(description), _pyarrow().RecordBatch._import_from_c, _pyarrow().Table.from_batches
 
 
 def schema_capsule(description: bytes) -> object:
