@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
 	"time"
 
 	"github.com/winnow/winnow/internal/fault"
@@ -68,6 +69,14 @@ func (s stamp) appendVersion(dst []byte) []byte {
 		dst = binary.LittleEndian.AppendUint64(dst, n)
 	}
 	return dst
+}
+
+// Stamp gives the time of modification, which unlike the rest of a version survives a move.
+func (local) Stamp(obj Object) string {
+	if version := []byte(obj.Version); len(version) == 32 {
+		return strconv.FormatInt(int64(binary.LittleEndian.Uint64(version[16:])), 10)
+	}
+	return ""
 }
 
 func (local) List(ctx context.Context, dir string) ([]Object, error) {

@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"encoding/binary"
 	"io"
 	"os"
 	"path/filepath"
-	"strconv"
 )
 
 // Writer is a Store that can also hold sidecar indexes. Winnow writes nothing else.
@@ -18,14 +16,6 @@ type Writer interface {
 	Put(ctx context.Context, path string, write func(io.Writer) error) error
 	// Delete removes a file, or a folder that is empty.
 	Delete(ctx context.Context, path string) error
-}
-
-// Stamp gives the time of modification, which unlike the rest of a version survives a move.
-func (local) Stamp(obj Object) string {
-	if version := []byte(obj.Version); len(version) == 32 {
-		return strconv.FormatInt(int64(binary.LittleEndian.Uint64(version[16:])), 10)
-	}
-	return ""
 }
 
 func (local) Put(ctx context.Context, path string, write func(io.Writer) error) error {

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"github.com/winnow/winnow/internal/fault"
 )
@@ -27,10 +28,17 @@ type File struct {
 	target Target
 	size   int64
 	pin    Pin
+
+	confirmed atomic.Bool
 }
 
 // Open returns a File without making a request.
-func (c *Client) Open(target Target, size int64, pin Pin) *File { return &File{c, target, size, pin} }
+func (c *Client) Open(target Target, size int64, pin Pin) *File {
+	return &File{client: c, target: target, size: size, pin: pin}
+}
+
+// Confirmed reports whether some response has shown the version to be the object's current one.
+func (f *File) Confirmed() bool { return f.confirmed.Load() }
 
 // Close does nothing: each read was checked when it was made.
 func (f *File) Close() error { return nil }
@@ -84,6 +92,9 @@ func (f *File) readSome(ctx context.Context, p []byte, offset int64) (n int, err
 			return errNoRanges
 		case sent.first > offset || sent.last < offset || offset-sent.first > maxWhole:
 			return errWrongRange
+		}
+		if sent.size == f.size && f.pin.confirmed(resp.Header) {
+			f.confirmed.Store(true)
 		}
 		if sent.first < offset {
 			if _, err := io.CopyN(io.Discard, resp.Body, offset-sent.first); err != nil {

@@ -40,6 +40,9 @@ func pinOf(header http.Header) Pin {
 
 func (p Pin) strong() bool { return p.ETag != "" && !strings.HasPrefix(p.ETag, "W/") }
 
+// doubtMark begins the version of a doubtful pin.
+const doubtMark = "?"
+
 // Version writes the pin as a storage.Object's Version. The scope says whose
 // word it is, since two servers can give one ETag to different contents.
 func (p Pin) Version(scope string) string {
@@ -47,7 +50,7 @@ func (p Pin) Version(scope string) string {
 		return ""
 	}
 	if p.doubtful {
-		scope = rand.Text() // it still pins reads, but no later query finds it in a cache
+		scope = doubtMark + rand.Text() // it still pins reads, but no later query finds it in a cache
 	}
 	return scope + "\n" + p.ETag + "\n" + p.Modified
 }
@@ -56,7 +59,7 @@ func (p Pin) Version(scope string) string {
 func ParseVersion(version string) Pin {
 	_, rest, _ := strings.Cut(version, "\n")
 	etag, modified, _ := strings.Cut(rest, "\n")
-	return Pin{ETag: etag, Modified: modified}
+	return Pin{ETag: etag, Modified: modified, doubtful: strings.HasPrefix(version, doubtMark)}
 }
 
 // demand asks the server to refuse any other version.
@@ -67,6 +70,11 @@ func (p Pin) demand(header http.Header) {
 	case p.Modified != "":
 		header["If-Unmodified-Since"] = []string{p.Modified}
 	}
+}
+
+// confirmed reports whether a response shows the object to be of this version.
+func (p Pin) confirmed(header http.Header) bool {
+	return p != Pin{} && !p.doubtful && p.ETag == header.Get("Etag") && (p.Modified == "" || p.Modified == header.Get("Last-Modified"))
 }
 
 // contradicted reports whether a response is of another version. Some servers ignore conditions.

@@ -13,7 +13,8 @@ const (
 
 const (
 	window       = 16        // about how many responses the averages remember
-	minTimedBody = 256 << 10 // a shorter body arrives with its header, and says nothing of bandwidth
+	minTimedBody = 32 << 10  // a shorter body arrives with its header, and says nothing of bandwidth
+	fullBody     = 256 << 10 // a shorter body takes only its share of a place in the window
 	priorBytes   = 1 << 20   // the weight of the prior bandwidth
 )
 
@@ -55,7 +56,7 @@ func (m *meter) observe(latency time.Duration, bytes int, transfer time.Duration
 	if m.seconds == 0 {
 		m.bytes, m.seconds = priorBytes, priorBytes/priorBandwidth
 	}
-	const keep = 1 - 1.0/window
+	keep := 1 - min(1, float64(bytes)/fullBody)/window
 	m.bytes = m.bytes*keep + float64(bytes)
 	m.seconds = m.seconds*keep + max(transfer, time.Microsecond).Seconds()
 }

@@ -3,37 +3,18 @@
 package source
 
 import (
-	"context"
 	"crypto/rand"
+	"io"
 	"strconv"
 	"sync"
 	"sync/atomic"
 
 	"github.com/winnow/winnow/internal/cache"
 	"github.com/winnow/winnow/internal/fault"
-	"github.com/winnow/winnow/internal/kernel"
-	"github.com/winnow/winnow/internal/memory"
 	"github.com/winnow/winnow/internal/metrics"
 	"github.com/winnow/winnow/internal/parquet"
 	"github.com/winnow/winnow/storage"
 )
-
-// Env is what the files of one scan share.
-type Env struct {
-	Ctx     context.Context
-	Cache   *cache.Cache
-	Budget  *memory.Budget
-	Metrics *metrics.Counters
-	Kernels kernel.Set
-	Limits  Limits
-	// Pages is nil unless the scan is being explained.
-	Pages *metrics.PageLog
-
-	largestFooter atomic.Int64
-}
-
-// Limits bound what a file may ask of memory.
-type Limits struct{ FooterSize, PageSize, ListLength int64 }
 
 // File is one version of a file. It is opened by the first read, so a scan that
 // the cache answers opens nothing. It is safe for concurrent use.
@@ -53,6 +34,10 @@ type File struct {
 	users  atomic.Int32
 	mu     sync.Mutex
 	handle storage.File
+
+	fetchedFooter bool
+	longTail      []byte       // charged to the budget
+	depth         atomic.Int64 // how far from its end the scan has needed the file
 }
 
 // NewFile returns a file with one user.
@@ -64,6 +49,15 @@ func NewFile(env *Env, store storage.Store, obj storage.Object) *File {
 	f := &File{Env: env, Object: obj, store: store, ID: cache.Digest(obj.Path, strconv.FormatInt(obj.Size, 16), version)}
 	f.users.Store(1)
 	return f
+}
+
+// Again returns a file of the same version, closed, with one user and without
+// its footer. It lets a scan come back to more files than it can hold open.
+func (f *File) Again() *File {
+	again := &File{Env: f.Env, Object: f.Object, ID: f.ID, Setting: f.Setting, store: f.store}
+	again.Object.Tail = nil
+	again.users.Store(1)
+	return again
 }
 
 // Name returns the path as messages may show it.
@@ -85,7 +79,7 @@ func (f *File) Release() error {
 	if f.users.Add(-1) > 0 {
 		return nil
 	}
-	if f.Sidecar != nil {
+	if f.dropTail(); f.Sidecar != nil {
 		f.Sidecar.Close()
 	}
 	if f.handle == nil {
@@ -113,8 +107,12 @@ func (f *File) ReadAt(p []byte, offset int64) error {
 	if err := f.Ctx.Err(); err != nil || len(p) == 0 {
 		return err
 	}
-	if start := f.Object.Size - int64(len(f.Object.Tail)); offset >= start {
-		copy(p, f.Object.Tail[offset-start:])
+	if offset < 0 || int64(len(p)) > f.Object.Size-offset {
+		return io.ErrUnexpectedEOF
+	}
+	last := f.lastBytes()
+	if start := f.Object.Size - int64(len(last)); offset >= start {
+		copy(p, last[offset-start:])
 		return nil
 	}
 	handle, err := f.Open()
@@ -123,5 +121,5 @@ func (f *File) ReadAt(p []byte, offset int64) error {
 	}
 	f.Metrics.Add(metrics.ReadRequests, 1)
 	f.Metrics.Add(metrics.BytesRead, int64(len(p)))
-	return handle.ReadAt(f.Ctx, p, offset)
+	return f.readWatched(handle, p, offset)
 }

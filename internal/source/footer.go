@@ -35,7 +35,7 @@ func (f *File) LoadFooter(opts *SchemaOptions) (*schema.Schema, error) {
 	cached, err := cache.Load(f.Ctx, f.Cache, f.Key(cache.Footer, 0), f.readFooter)
 	if err == nil {
 		f.Footer = cached.footer
-		f.noteFooterSize(f.Footer.Size())
+		f.habits.noteFooter(f.Footer.Size())
 		err = f.checkFooterSize(f.Footer.Size())
 	}
 	if err != nil {
@@ -69,7 +69,11 @@ func (f *File) readFooter() (cachedFooter, int, error) {
 		return cachedFooter{}, 0, err
 	}
 	if len(tail) < parquet.TrailerSize {
-		buf, err := f.Budget.Get(int(f.tailSize()))
+		usual := f.tailSize()
+		if err := f.readLongTail(usual); err != nil {
+			return cachedFooter{}, 0, err
+		}
+		buf, err := f.Budget.Get(int(usual))
 		if err != nil {
 			return cachedFooter{}, 0, err
 		}
@@ -105,6 +109,7 @@ func (f *File) readFooter() (cachedFooter, int, error) {
 		return cachedFooter{}, 0, err
 	}
 	f.keepTail(tail, start)
+	f.fetchedFooter = true
 	description := footer.Description()
 	return cachedFooter{footer, cache.Digest(description[:]...)}, footer.Weight(), nil
 }

@@ -96,6 +96,7 @@ func (p *Prefetcher) fetch(owner any, wanted []parquet.Extent, requestsFor func(
 	if len(wanted) == 0 {
 		return nil
 	}
+	p.File.noteNeeds(wanted)
 	mine, others := p.claim(owner, wanted)
 	if len(mine) > 0 {
 		if err := p.fill(mine, requestsFor); err != nil {
@@ -131,7 +132,7 @@ func (p *Prefetcher) claim(owner any, wanted []parquet.Extent) (mine, others []*
 	}
 	wave := make(chan struct{})
 	for _, e := range merge(missing, p.File.Price().Gap()) {
-		if data := p.spareMemory(e.Length); data != nil {
+		if data := p.File.spareMemory(e.Length); data != nil {
 			e.Length = int64(len(data))
 			mine = append(mine, &region{Extent: e, data: data, owners: []any{owner}, wave: wave})
 		}
@@ -139,27 +140,6 @@ func (p *Prefetcher) claim(owner any, wanted []parquet.Extent) (mine, others []*
 	p.regions = append(p.regions, mine...)
 	return mine, others
 }
-
-// spareMemory returns up to n bytes, or nil. It leaves decoding most of the limit.
-func (p *Prefetcher) spareMemory(n int64) []byte {
-	budget := p.File.Budget
-	if budget.Limit() == 0 {
-		data, _ := budget.Get(int(n))
-		return data
-	}
-	const least = 64 << 10
-	claiming.Lock()
-	defer claiming.Unlock()
-	room := budget.Limit()/3 - budget.Used()
-	if room < min(n, least) {
-		return nil
-	}
-	data, _ := budget.Get(int(min(n, room)))
-	return data
-}
-
-// claiming keeps several tasks from counting on the same spare memory.
-var claiming sync.Mutex
 
 func (p *Prefetcher) fill(regions []*region, requestsFor func([]*region) []request) error {
 	defer close(regions[0].wave)

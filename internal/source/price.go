@@ -39,11 +39,10 @@ func (p Price) RoundTrip() int64 { return int64(min(p.Request/p.Byte, 4<<20)) }
 // Remote requests overlap, so each takes only its share of the wait.
 func (p Price) Gap() int64 { return max(p.RoundTrip()/RemoteRequests, 8<<10) }
 
-// ReadAhead returns how much of a remote column to read, up to usual, when one
-// page of it is needed. Every column may ask, so it leaves most of the memory.
-func (f *File) ReadAhead(usual int64) int64 {
-	if limit := f.Budget.Limit(); limit > 0 {
-		return min(usual, (limit/4-f.Budget.Used())/4)
-	}
-	return usual
-}
+// Detour returns how many unwanted bytes are worth reading to save a request that
+// would have to wait for this one. On a fast link the wait hardly bounds that, and
+// the work does: a request takes both ends as long as some hundreds of kilobytes do.
+func (p Price) Detour() int64 { return min(p.RoundTrip()/2, 256<<10) }
+
+// Part returns the shortest piece worth a request of its own, beside others: one that is not mostly waiting.
+func (p Price) Part() int64 { return int64(min(p.Request/p.Byte/2, 8<<20)) }

@@ -47,14 +47,14 @@ func merge(extents []parquet.Extent, gap int64) []parquet.Extent {
 }
 
 // ownRequests fills regions. One connection is slower than the link, so a long
-// range is cut into parts, though not so short that they are mostly waiting.
+// range is cut into parts.
 func (f *File) ownRequests(regions []*region) (requests []request) {
 	const parts, shortest, longest = 8, 1 << 20, 8 << 20
 	var total int64
 	for _, r := range regions {
 		total += r.Length
 	}
-	most := min(max(total/parts, f.Price().RoundTrip()/2, shortest), longest)
+	most := min(max(total/parts, f.Price().Part(), shortest), longest)
 	for _, r := range regions {
 		count := (r.Length + most - 1) / most
 		for i := range count {

@@ -145,7 +145,7 @@ func (s *snapshot) root(source Source) (place, error) {
 		return folder.(place), nil
 	}
 	if pattern == nil || !remote { // a local name may hold a glob's characters
-		obj, err := s.stat(source.Store, source.Path, len(s.table.sources) == 1)
+		obj, err := s.statRoot(source)
 		if pattern == nil || !errors.Is(err, fs.ErrNotExist) {
 			// A shell's expansion of folder/* names _SUCCESS too.
 			stray := len(s.table.sources) > 1 && hidden(baseName(source.Path), obj.Dir)
@@ -157,6 +157,20 @@ func (s *snapshot) root(source Source) (place, error) {
 		}
 	}
 	return place{store: source.Store, Object: storage.Object{Path: dir, Dir: true}, pattern: pattern, at: []int{0}}, checkGlob(pattern)
+}
+
+// statRoot describes a source. A remote name without an extension is most
+// likely a folder, so its listing is asked for meanwhile.
+func (s *snapshot) statRoot(source Source) (storage.Object, error) {
+	alone := len(s.table.sources) == 1
+	if _, lists := source.Store.(storage.TreeLister); lists && alone && !strings.Contains(baseName(source.Path), ".") && !s.table.wasFile() {
+		var listing sync.WaitGroup
+		defer listing.Wait()
+		listing.Go(func() { // a failure is met again, if it is a folder
+			_ = fault.Guard(func() error { _, err := s.list(source.Store, strings.TrimSuffix(source.Path, "/")); return err })
+		})
+	}
+	return s.stat(source.Store, source.Path, alone)
 }
 
 // byPath orders places as the paths of the files under them.

@@ -4,6 +4,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/winnow/winnow/internal/predicate"
 	"github.com/winnow/winnow/internal/table"
 	"github.com/winnow/winnow/storage"
 )
@@ -24,6 +25,12 @@ func (t *Table) noteRemoteFile(store storage.Store, obj storage.Object) {
 	}
 }
 
+func (t *Table) wasFile() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.remoteFile.Path != ""
+}
+
 // Guess implements table.Guesser.
 func (t *Table) Guess() table.Table {
 	t.mu.Lock()
@@ -32,20 +39,29 @@ func (t *Table) Guess() table.Table {
 	if fresh || t.remoteFile.Version == "" || t.remoteFile.changing {
 		return nil
 	}
-	return &guess{t.remoteFile.Object, &Table{
-		sources:  t.sources,
-		opts:     Options{MaxStaleness: math.MaxInt64},
-		listings: &listings{since: time.Now(), objects: map[string]storage.Object{t.sources[0].Path: t.remoteFile.Object}},
-	}}
+	last := &Table{sources: t.sources, opts: Options{MaxStaleness: math.MaxInt64}, listings: &listings{since: time.Now()}, remoteFile: t.remoteFile}
+	last.listings.objects.offer(t.sources[0].Path, t.remoteFile.Object)
+	return &guess{last, t.remoteFile.Object}
 }
 
+// guess is a table that takes its one file to be as it last was.
 type guess struct {
+	*Table
 	object storage.Object
-	table.Table
+}
+
+func (g *guess) Snapshot(env *table.Env, filter *predicate.Filter) (table.Snapshot, error) {
+	env.Watch(g.object)
+	return g.Table.Snapshot(env, filter)
 }
 
 // Confirm implements table.Guesser.
 func (t *Table) Confirm(env *table.Env, guessed table.Table) (bool, error) {
+	// With a staleness to honour, the look is needed anyway: it is what later scans go by.
+	latency, _ := t.sources[0].Store.(storage.Remote).Speed()
+	if patience := min(latency/32, 2*time.Millisecond); t.opts.MaxStaleness <= 0 && env.ReadConfirms(patience) {
+		return true, nil
+	}
 	s := &snapshot{table: t, env: env, listings: t.currentListings()}
 	if err := s.findRoots(); err != nil {
 		t.Forget()

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/winnow/winnow/internal/cache"
@@ -16,48 +15,9 @@ import (
 // listings is what has been learned of files and folders, so that none is asked about twice.
 type listings struct {
 	since   time.Time
-	mu      sync.Mutex
-	objects map[string]storage.Object
-	folders map[string][]storage.Object
-	// asked has the paths being asked about now, each with a channel that the answer closes.
-	asked map[string]chan struct{}
-}
-
-func lookUp[T any](l *listings, known *map[string]T, path string, learn func() (T, error)) (T, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if value, ok := (*known)[path]; ok {
-		return value, nil
-	}
-	if answered := l.asked[path]; answered != nil {
-		l.mu.Unlock()
-		<-answered
-		l.mu.Lock()
-		if value, ok := (*known)[path]; ok {
-			return value, nil
-		}
-	} else {
-		if answered = make(chan struct{}); l.asked == nil {
-			l.asked = map[string]chan struct{}{}
-		}
-		l.asked[path] = answered
-		defer func() {
-			delete(l.asked, path)
-			close(answered)
-		}()
-	}
-	value, err := func() (T, error) {
-		l.mu.Unlock()
-		defer l.mu.Lock()
-		return learn()
-	}()
-	if err == nil {
-		if *known == nil {
-			*known = map[string]T{}
-		}
-		(*known)[path] = value
-	}
-	return value, err
+	objects memo[storage.Object]
+	folders memo[[]storage.Object]
+	trees   memo[struct{}]
 }
 
 func (s *snapshot) countRequest(store storage.Store) {
@@ -69,7 +29,7 @@ func (s *snapshot) countRequest(store storage.Store) {
 // stat describes a named path. The first time that a remote one is seen, the
 // same request brings what is usually its whole footer; later ones only check its version.
 func (s *snapshot) stat(store storage.Store, path string, alone bool) (storage.Object, error) {
-	return lookUp(s.listings, &s.listings.objects, path, func() (storage.Object, error) {
+	return s.listings.objects.get(path, func() (storage.Object, error) {
 		tail := 0
 		if _, remote := store.(storage.Remote); remote {
 			key := cache.Key{File: cache.Digest(path), Kind: cache.Seen}
@@ -88,9 +48,15 @@ func (s *snapshot) stat(store storage.Store, path string, alone bool) (storage.O
 }
 
 func (s *snapshot) list(store storage.Store, dir string) ([]storage.Object, error) {
-	objects, err := lookUp(s.listings, &s.listings.folders, dir, func() ([]storage.Object, error) {
+	objects, err := s.listings.folders.get(dir, func() ([]storage.Object, error) {
 		s.countRequest(store)
-		return store.List(s.env.Ctx, dir)
+		objects, err := store.List(s.env.Ctx, dir)
+		// A store gives the files under a folder with an empty name, which has no path to be listed by.
+		unnamed := strings.TrimSuffix(dir, "/") + "//"
+		if slices.ContainsFunc(objects, func(obj storage.Object) bool { return strings.HasPrefix(obj.Path, unnamed) }) {
+			objects = s.listings.learnTree(dir, objects)
+		}
+		return objects, err
 	})
 	return objects, fault.InFile(err, storage.Redact(dir))
 }
@@ -101,29 +67,35 @@ func (s *snapshot) listTree(root *place) error {
 	if !ok || !root.Dir || len(root.pattern) > 0 && strings.Trim(root.pattern[0], "*") != "" {
 		return nil
 	}
-	_, err := lookUp(s.listings, &s.listings.objects, "tree "+root.Path, func() (storage.Object, error) {
+	_, err := s.listings.trees.get(root.Path, func() (struct{}, error) {
 		s.countRequest(root.store)
 		objects, err := lister.ListTree(s.env.Ctx, root.Path)
-		if err != nil {
-			return storage.Object{}, err
+		if err == nil {
+			s.listings.folders.offer(root.Path, s.listings.learnTree(root.Path, objects))
 		}
-		top := strings.TrimSuffix(root.Path, "/")
-		folders := map[string][]storage.Object{}
-		for _, obj := range objects {
-			for known := false; !known && len(obj.Path) > len(top); {
-				parent := obj.Path[:strings.LastIndexByte(obj.Path, '/')]
-				known = folders[parent] != nil
-				folders[parent] = append(folders[parent], obj)
-				obj = storage.Object{Path: parent, Dir: true}
-			}
-		}
-		folders[root.Path] = folders[top]
-		for dir, entries := range folders {
-			_, _ = lookUp(s.listings, &s.listings.folders, dir, func() ([]storage.Object, error) { return entries, nil })
-		}
-		return storage.Object{}, nil
+		return struct{}{}, err
 	})
 	return fault.InFile(err, storage.Redact(root.Path))
+}
+
+// learnTree sorts what lies at any depth under a URL into its folders, and returns the top one's entries.
+func (l *listings) learnTree(dir string, objects []storage.Object) []storage.Object {
+	top := strings.TrimSuffix(dir, "/")
+	folders := map[string][]storage.Object{}
+	for _, obj := range objects {
+		for known := false; !known && len(obj.Path) > len(top); {
+			parent := obj.Path[:strings.LastIndexByte(obj.Path, '/')]
+			known = folders[parent] != nil
+			folders[parent] = append(folders[parent], obj)
+			obj = storage.Object{Path: parent, Dir: true}
+		}
+	}
+	for path, entries := range folders {
+		if path != top {
+			l.folders.offer(path, entries)
+		}
+	}
+	return folders[top]
 }
 
 // children returns, in order, what a source may take in of a folder.
@@ -150,20 +122,17 @@ func (s *snapshot) children(p *place) ([]place, error) {
 }
 
 // filesUnder lists the roots, a level at a time, and returns their files in
-// order. A place that keep rejects is dropped, and never listed.
-func (s *snapshot) filesUnder(keep func(*place) (bool, error)) ([]place, error) {
+// order. A folder that pruned rejects is never listed.
+func (s *snapshot) filesUnder(pruned func(folder *place) bool) ([]place, error) {
 	level := slices.Clone(s.roots)
 	var files []place
 	for len(level) > 0 {
 		var folders []place
 		for i := range level {
-			switch kept, err := keep(&level[i]); {
-			case err != nil:
-				return nil, err
-			case kept && level[i].Dir:
-				folders = append(folders, level[i])
-			case kept:
-				files = append(files, level[i])
+			if p := &level[i]; !p.Dir {
+				files = append(files, *p)
+			} else if !pruned(p) {
+				folders = append(folders, *p)
 			}
 		}
 		below := make([][]place, len(folders))

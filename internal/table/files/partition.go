@@ -8,7 +8,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/winnow/winnow/internal/encoding"
-	"github.com/winnow/winnow/internal/fault"
 	"github.com/winnow/winnow/internal/literal"
 	"github.com/winnow/winnow/internal/parquet"
 	"github.com/winnow/winnow/internal/schema"
@@ -160,59 +159,6 @@ func standIn(k int, stored *schema.Field) *schema.Field {
 		f := schema.ConstantField(k, stored.Arrow.Name, leaf.Physical, leaf.Type)
 		f.Arrow = stored.Arrow
 		return f
-	}
-	return nil
-}
-
-// constants returns the partition values in a place's path, and which of them it
-// sets. Only a file's path can be at fault, since a folder may hold no data.
-func (s *snapshot) constants(p *place) (values [][]byte, known []bool, err error) {
-	values, known = make([][]byte, len(s.keys)), make([]bool, len(s.keys))
-	for _, setting := range s.settings(p) {
-		k := findKey(s.keys, setting.key)
-		if k < 0 {
-			if err := s.checkOtherKey(p, setting.key); err != nil {
-				return nil, nil, err
-			}
-			continue
-		}
-		f := s.keys[k].field
-		if values[k], known[k] = parseValue(f.Leaf, setting.value); !known[k] && !p.Dir {
-			return nil, nil, fault.InFile(fault.New(fault.ErrSchema,
-				"the partition value %q does not fit column %q, which the first and last files make %v; --schema union takes the types from all files",
-				setting.value, f.Arrow.Name, f.Arrow.Type), storage.Redact(p.Path))
-		}
-	}
-	for k, key := range s.keys {
-		if !p.Dir && !known[k] && key.stored {
-			return nil, nil, fault.InFile(fault.New(fault.ErrSchema,
-				"the path lacks the partition column %q; --schema union reads it from the files", key.field.Arrow.Name), storage.Redact(p.Path))
-		}
-	}
-	return values, known, nil
-}
-
-// checkOtherKey sees to it that a key which the table's paths were not known to have is not lost in silence.
-func (s *snapshot) checkOtherKey(p *place, key string) error {
-	if p.Dir || s.union {
-		return nil
-	}
-	trail, err := s.schema.Find([]string{key})
-	if err != nil {
-		s.env.WarnOnce(key, "the partition column %q is in neither the first nor the last file's path, and is left out; --schema union includes it", key)
-		return nil
-	}
-	var own sample
-	if !trail[0].MustBeStored() {
-		if err := s.load(p, &own); err != nil {
-			return err
-		}
-	}
-	if own.schema != nil {
-		if _, err := own.schema.Find([]string{key}); err != nil {
-			return fault.InFile(fault.New(fault.ErrSchema,
-				"column %q is only in this file's path, and the first and last files store it; --schema union reads it from both", key), storage.Redact(p.Path))
-		}
 	}
 	return nil
 }

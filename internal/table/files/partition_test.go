@@ -95,9 +95,12 @@ func TestPartitionThatFilesStoreToo(t *testing.T) {
 		"partitioned later": {tree{"t/old": seven, "t/v=8/f": ids(1)}, "int32", "7 8", "7 8"},
 		"one path lacks it": {tree{"t/a/v=6/f": ids(1), "t/b": seven, "t/c/v=7/f": seven}, "int32", "!--schema union", "6 7 7"},
 		"one path has it":   {tree{"t/a": seven, "t/v=8/f": ids(1), "t/z": seven}, "int32", "!--schema union", "7 8 7"},
-		"another spelling":  {tree{"t/v=07/f": seven}, "int32", "7", "7"},
-		"a float":           {tree{"t/v=1.5/f": half}, "float64", "1.5", "1.5"},
-		"a float left out":  {tree{"t/v=1.5/f": half, "t/v=2.5/f": ids(1)}, "float64", "!missing from t/v=2.5/f", "!missing from t/v=2.5/f"},
+		"one of a folder's files lacks it": {
+			tree{"t/a": seven, "t/v=8/e": seven, "t/v=8/f": ids(1), "t/z": seven}, "int32", "!t/v=8/f", "7 7 8 7",
+		},
+		"another spelling": {tree{"t/v=07/f": seven}, "int32", "7", "7"},
+		"a float":          {tree{"t/v=1.5/f": half}, "float64", "1.5", "1.5"},
+		"a float left out": {tree{"t/v=1.5/f": half, "t/v=2.5/f": ids(1)}, "float64", "!missing from t/v=2.5/f", "!missing from t/v=2.5/f"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c.files.enter(t)
@@ -124,6 +127,14 @@ func TestPartitionThatFilesStoreToo(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestPartitionThatOnlyAnInnerFileStores(t *testing.T) {
+	tree{"t/a/v=6/f": ids(1), "t/b/e": ids(2), "t/b/f": part("int"), "t/c/v=8/f": ids(3)}.enter(t)
+	for _, filter := range []string{"", "v = 7", "v IS NULL"} {
+		scan(t, winnow.Options{}, where(filter, "v"), "t").fails(t, winnow.ErrSchema, "t/b/f", "--schema union")
+	}
+	scan(t, union, where("", "v"), "t").gives(t, "6", "NULL", "7", "8")
 }
 
 func grid() tree {

@@ -2,7 +2,6 @@ package files
 
 import (
 	"cmp"
-	"errors"
 	"io/fs"
 	"path"
 	"slices"
@@ -178,7 +177,7 @@ func (s *snapshot) Widen() (bool, error) {
 		return false, nil
 	}
 	s.union = true
-	files, err := s.filesUnder(func(*place) (bool, error) { return true, nil })
+	files, err := s.filesUnder(func(*place) bool { return false })
 	if err != nil {
 		return false, err
 	}
@@ -238,45 +237,23 @@ func (s *snapshot) Files() ([]table.File, error) {
 		return []table.File{*s.only}, nil
 	}
 	conjuncts := s.pathConjuncts(s.schema)
-	// The files of a folder have its values, and come one after another.
-	var folder string
-	var f table.File
-	var known []bool
-	settle := func(p *place) (err error) {
-		if dir := path.Dir(slashed(p.Path)); p.Dir || dir != folder {
-			f.Constants, known, err = s.constants(p)
-			if folder = dir; p.Dir || err != nil {
-				folder = ""
-			}
-		}
-		f.Store, f.Object, f.Found = p.store, p.Object, p.found
-		return err
-	}
-	pruned := int64(0)
-	places, err := s.filesUnder(func(p *place) (bool, error) {
-		if err := settle(p); err != nil {
-			var own sample
-			if s.load(p, &own) == nil && own.schema == nil {
-				return false, nil // the path of a file that is passed over need not fit
-			}
-			return false, err
-		}
-		if s.rulesOut(conjuncts, &f, known) {
-			if !p.Dir {
-				pruned++
-			}
-			return false, nil
-		}
-		return true, nil
+	places, err := s.filesUnder(func(folder *place) bool {
+		values := s.pathValues(folder)
+		return s.rulesOut(conjuncts, &table.File{Object: folder.Object, Constants: values.constants}, values.known)
 	})
 	if err != nil {
 		return nil, err
 	}
-	files := make([]table.File, len(places))
-	for i := range places {
-		err = errors.Join(err, settle(&places[i]))
-		files[i] = f
+	files, err := s.withPathValues(places)
+	if err != nil {
+		return nil, err
 	}
-	s.env.Metrics.Add(metrics.FilesTotal, pruned+int64(len(files)))
-	return files, err
+	s.env.Metrics.Add(metrics.FilesTotal, int64(len(files)))
+	kept := files[:0]
+	for i := range files {
+		if !s.rulesOut(conjuncts, &files[i], nil) {
+			kept = append(kept, files[i])
+		}
+	}
+	return kept, nil
 }
