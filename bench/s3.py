@@ -3,7 +3,7 @@
 
 The server is the one that `.ci/seaweedfs start DIR` runs on loopback, and the data is uploaded unless it is there.
 Each run starts an engine with empty caches and queries it twice: "first" includes opening the source, and "warm"
-has new literals. The engines must agree on every answer.
+has new literals. The engines take turns at going first, and must agree on every answer.
 """
 
 import argparse
@@ -25,11 +25,14 @@ from pyarrow import fs
 
 import report
 from compare import digest
+from page_cache import load_into_page_cache
 from s3_engines import ENGINES, arrow_filesystem
 from workloads import WORKLOADS, Literals, Workload
 
 PRUNED = [workload for workload in WORKLOADS if workload.family == "pruned"]
 MODES = ("first", "warm")
+# A few milliseconds of noise decide a quick workload, so it gets more runs, within so many seconds for each of --runs.
+QUICK_REPEATS, QUICK_SECONDS = 5, 5
 # The server's test keys, and nothing that would send an engine looking for others.
 ENVIRONMENT = {
     "AWS_ACCESS_KEY_ID": "winnow-test",
@@ -90,9 +93,14 @@ def take_counters(proxy: str) -> dict[str, int]:
 def measure(workload: Workload, args: argparse.Namespace, proxy: str) -> dict[str, dict[str, Cost]]:
     literals = Literals(args.dir, args.seed)
     costs: dict[str, dict[str, list[Cost]]] = {mode: {name: [] for name in args.engines} for mode in MODES}
-    for _ in range(args.runs):
+    began = time.monotonic()
+    for run in range(QUICK_REPEATS * args.runs):
+        if run >= args.runs and time.monotonic() - began > QUICK_SECONDS * args.runs:
+            break
         filters, answers = {mode: workload.where(literals) for mode in MODES}, {}
-        for name in args.engines:
+        turn = run % len(args.engines)
+        order = args.engines[turn:] + args.engines[:turn]
+        for name in order:
             query = ENGINES[name](f"{args.bucket}/{workload.source}")
             for mode, where in filters.items():
                 take_counters(proxy)
@@ -103,7 +111,7 @@ def measure(workload: Workload, args: argparse.Namespace, proxy: str) -> dict[st
                 counters = take_counters(proxy)
                 costs[mode][name].append(Cost(ms, counters["requests"], counters["bytes"] / 1e6))
                 answers[mode, name] = digest(result)
-                if answers[mode, name] != answers[mode, args.engines[0]]:
+                if answers[mode, name] != answers[mode, order[0]]:
                     sys.exit(f"{workload.name}: the engines disagree: {answers}")
     return {
         mode: {name: Cost(*map(statistics.median, zip(*runs, strict=True))) for name, runs in by_engine.items()}
@@ -118,7 +126,8 @@ def cell(cost: Cost, fastest: bool) -> str:
 
 def markdown(results: Results, args: argparse.Namespace) -> str:
     lines = [
-        f"Milliseconds / requests / MB: medians of {args.runs} runs, with {args.delay} ms added to each request.",
+        f"Milliseconds / requests / MB: medians of {args.runs} to {QUICK_REPEATS * args.runs} runs, "
+        f"with {args.delay} ms added to each request.",
         "",
         f"- Hardware: {report.hardware()}, shared with the server and the proxy",
         f"- Versions: {', '.join(map(report.versioned, args.engines))}",
@@ -151,6 +160,7 @@ def main() -> None:
     parser.add_argument("dir", type=Path, help="the folder that make_data.py wrote")
     parser.add_argument("--endpoint", default=os.environ.get("WINNOW_TEST_S3"), help="default: $WINNOW_TEST_S3")
     parser.add_argument("--bucket", default="bench")
+    parser.add_argument("--server-dir", type=Path, help="the DIR of `.ci/seaweedfs`, to keep its files in memory")
     parser.add_argument("--delay", type=int, default=30, help="milliseconds added to each request")
     parser.add_argument("--proxy", type=Path, help="a built internal/s3test/delayproxy; by default Go builds it")
     parser.add_argument("--engines", nargs="+", choices=ENGINES, default=installed)
@@ -170,6 +180,8 @@ def main() -> None:
         for workload in PRUNED:
             if args.only is None or workload.name in args.only:
                 upload(args, workload.source)
+                if args.server_dir:
+                    load_into_page_cache(args.server_dir / "data", f"{args.bucket}_*.dat")
                 for mode, row in measure(workload, args, proxy).items():
                     results.setdefault(workload.name, {}).setdefault(mode, {}).update(row)
                 if args.json:

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"strconv"
+	"sync"
 	"strings"
 	"sync/atomic"
 
@@ -75,7 +76,10 @@ func (f *File) readSome(ctx context.Context, p []byte, offset int64) (n int, err
 		header["Range"] = []string{"bytes=" + strconv.FormatInt(offset, 10) + "-" + strconv.FormatInt(last, 10)}
 		f.pin.demand(header)
 	}
+	touched := touch(p)
+	defer touched()
 	err = f.client.attempt(ctx, f.target, ask, func(resp *http.Response) (err error) {
+		touched()
 		if err := f.client.checkEncoding(resp); err != nil {
 			return err
 		}
@@ -105,6 +109,22 @@ func (f *File) readSome(ctx context.Context, p []byte, offset int64) (n int, err
 		return early(err)
 	})
 	return n, err
+}
+
+// touch has the system map a large buffer's pages while the request is on its way,
+// and not one by one as the body arrives. The result waits until that is done.
+func touch(p []byte) (wait func()) {
+	const large, page = 256 << 10, 4 << 10
+	if len(p) < large {
+		return func() {}
+	}
+	var touching sync.WaitGroup
+	touching.Go(func() {
+		for at := 0; at < len(p); at += page {
+			p[at] = 0
+		}
+	})
+	return touching.Wait
 }
 
 // early turns the end of a body into a failure that is retried.

@@ -18,6 +18,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/internal/fault"
 	"github.com/winnow/winnow/internal/s3test"
 	"github.com/winnow/winnow/storage"
@@ -210,6 +211,28 @@ func TestKeysThatOnlyAFlatStoreHolds(t *testing.T) {
 	want := []string{"/hidden", "a+b", "dir.empty", "dir/"}
 	if diff := cmp.Diff(want, names("s3://bucket/t", must(s.List(t.Context(), "s3://bucket/t")))); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestFolderWithAnEmptyNameHidesWhatOthersDo(t *testing.T) {
+	data := writeEvents(0, 1, 10, false)
+	mock(t, func(w http.ResponseWriter, r *http.Request) {
+		const entry = "<Contents><Key>%s</Key><ETag>&quot;tag&quot;</ETag><Size>%d</Size></Contents>"
+		switch query := r.URL.Query(); {
+		case r.URL.Path == "/bucket/t":
+			refuse(w, 404, "NoSuchKey", "")
+		case !query.Has("list-type"):
+			http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(data))
+		case query.Has("delimiter"):
+			listing(w, "<CommonPrefixes><Prefix>t//</Prefix></CommonPrefixes>")
+		default:
+			listing(w, fmt.Sprintf(entry+entry, "t//_temporary/a.parquet", len(data), "t//a.parquet", len(data)))
+		}
+	})
+	for _, disable := range [][]winnow.Stage{nil, {"all"}} {
+		d := open(t, winnow.EngineOptions{}, winnow.Options{Disable: disable}, "s3://bucket/t")
+		count(t, d, "", 10)
+		count(t, d, "_file LIKE '%a.parquet'", 10)
 	}
 }
 

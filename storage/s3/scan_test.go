@@ -155,6 +155,17 @@ func TestWarmFolderTakesOneListing(t *testing.T) {
 	}
 }
 
+func TestExtensionlessFileIsListedOnlyOnce(t *testing.T) {
+	folder := s3test.New(t)
+	url, proxy := folder.Put("000000_0", writeEvents(0, 1, 10, false)), folder.Proxy()
+	d := open(t, winnow.EngineOptions{}, winnow.Options{}, url)
+	count(t, d, "", 10)
+	count(t, d, "ts > 4", 5)
+	if listings := proxy.Counters().Listings; listings != 1 {
+		t.Errorf("%d listings; want only the one that opening began with", listings)
+	}
+}
+
 func TestFolderThatBecomesAFile(t *testing.T) {
 	folder := s3test.New(t)
 	folder.Put("table/a.parquet", writeEvents(0, 1, 10, false))
@@ -217,6 +228,39 @@ func TestReadingAheadNeverGivesStaleRows(t *testing.T) {
 			}
 		}
 	})
+}
+
+// A slow start makes a scan ask after all, so only the best of several is sure to be spared that.
+func TestAPinnedReadStandsInForRevalidation(t *testing.T) {
+	eachProtocol(t, bareEvents(), func(t *testing.T, url string, proxy *s3test.Proxy, _ func([]byte)) {
+		proxy.SetDelay(60 * time.Millisecond)
+		d := open(t, winnow.EngineOptions{}, winnow.Options{}, url)
+		for i := range 100 {
+			proxy.Reset()
+			count(t, d, fmt.Sprint("ts = ", i%(groups-1)*groupRows+i+1), 1)
+			if sent := proxy.Requests(); len(sent) == 1 && sent[0].Header.Get("If-Match") != "" {
+				return
+			}
+		}
+		t.Errorf("every scan made more than its one read, the last %+v", proxy.Requests())
+	})
+}
+
+// Within one second nginx gives one ETag to all contents of one size.
+func TestADoubtfulVersionIsNotConfirmedByARead(t *testing.T) {
+	var served atomic.Value
+	now := time.Now()
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		time.Sleep(60 * time.Millisecond)
+		w.Header().Set("Date", now.UTC().Format(http.TimeFormat))
+		w.Header().Set("ETag", fmt.Sprintf(`"%x-1f4"`, now.Unix()))
+		http.ServeContent(w, r, "", now, bytes.NewReader(served.Load().([]byte)))
+	}))
+	defer server.Close()
+	served.Store(writeEvents(0, 2, groupRows, false))
+	d := open(t, winnow.EngineOptions{}, winnow.Options{}, server.URL+"/events.parquet")
+	served.Store(writeEvents(-groupRows, 2, groupRows, false))
+	count(t, d, "ts = 5", 1) // the old footer places it in the first row group
 }
 
 func TestDeletedObjectIsNotAnsweredFromTheCache(t *testing.T) {

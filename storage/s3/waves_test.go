@@ -21,13 +21,19 @@ type distant struct {
 	files map[string][]byte
 	// delay is the latency, or 0 outside synctest. The cost model sees the same price either way.
 	delay time.Duration
+	slow  bool // the link carries a thousandth of the usual bytes
 }
 
 func (d *distant) register() {
 	storage.Register("distant", func(context.Context, storage.Options) (storage.Store, error) { return d, nil })
 }
 
-func (d *distant) Speed() (time.Duration, float64) { return latency, 80e6 }
+func (d *distant) Speed() (time.Duration, float64) {
+	if d.slow {
+		return latency, 80e3
+	}
+	return latency, 80e6
+}
 
 func (d *distant) Stat(_ context.Context, path string, tail int) (storage.Object, error) {
 	time.Sleep(d.delay)
@@ -64,7 +70,7 @@ const folderURL, fileURL = "distant://folder", "distant://folder/events.parquet"
 
 // countWaves runs queries in turn on one dataset, and returns the waves and the metrics of the last.
 func countWaves(t *testing.T, files map[string][]byte, source string, opts winnow.Options, queries ...winnow.Query) (waves int, metrics winnow.Metrics) {
-	(&distant{files, latency}).register()
+	(&distant{files: files, delay: latency}).register()
 	cache := winnow.NewCache(winnow.DefaultCacheSize)
 	synctest.Test(t, func(t *testing.T) {
 		d := open(t, winnow.EngineOptions{Threads: 2, Cache: cache}, opts, source)
@@ -129,6 +135,43 @@ func TestFootersOfAFolderComeInOneWave(t *testing.T) {
 	const opening = 2 + 2 // the folder's description and listing, and the rest of the first two footers
 	if waves != 1 || m.FootersParsed != count || m.ReadRequests > count+opening {
 		t.Errorf("%d waves and %d requests for %d footers; want 1 and at most %d for %d", waves, m.ReadRequests, m.FootersParsed, count+opening, count)
+	}
+}
+
+func TestSmallFilesTakeAboutOneRequestEach(t *testing.T) {
+	const count = 800
+	data := writeEvents(0, 1, 600, false)
+	size := int64(len(data))
+	files := map[string][]byte{}
+	for i := range count {
+		files[fmt.Sprintf("%s/%03d.parquet", folderURL, i)] = data
+	}
+	for name, c := range map[string]struct {
+		where       string
+		slow        bool
+		memoryLimit int64
+		rows        int64
+		// For each file. The first files in flight have none before them to go by.
+		mostRequests float64
+		mostBytes    int64
+	}{
+		"the footer brings the dictionary": {where: "tenant = 'm'", mostRequests: 1.3, mostBytes: size * 95 / 100},
+		"and the pages":                    {where: fmt.Sprintf("id = %d AND tenant <> 'm'", idOf(77)), rows: count, mostRequests: 1.3, mostBytes: size * 101 / 100},
+		"but not on a slow link":           {where: "tenant = 'm'", slow: true, mostRequests: 2.1, mostBytes: size / 10},
+		"nor where footers are enough":     {where: "ts < 0", mostRequests: 1.1, mostBytes: size / 10},
+		"nor without memory to spare":      {where: "tenant = 'm'", memoryLimit: 2 * size, mostRequests: 2.1, mostBytes: size / 10},
+	} {
+		t.Run(name, func(t *testing.T) {
+			(&distant{files: files, delay: latency, slow: c.slow}).register()
+			cache := winnow.NewCache(winnow.DefaultCacheSize)
+			synctest.Test(t, func(t *testing.T) {
+				d := open(t, winnow.EngineOptions{Threads: 2, Cache: cache, MemoryLimit: c.memoryLimit}, winnow.Options{}, folderURL)
+				_, m, err := scanAll(t, d, winnow.Query{Where: c.where, Columns: []string{"ts"}})
+				if err != nil || m.RowsReturned != c.rows || float64(m.ReadRequests) > c.mostRequests*count || m.BytesRead > c.mostBytes*count {
+					t.Errorf("%d rows, %d requests and %d bytes for %d files of %d bytes, and %v", m.RowsReturned, m.ReadRequests, m.BytesRead, count, size, err)
+				}
+			})
+		})
 	}
 }
 
