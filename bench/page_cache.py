@@ -12,7 +12,7 @@ _FAILED = c_void_p(-1).value
 _held: list[tuple[int, int]] = []
 
 
-def load_into_page_cache(source: Path) -> None:
+def load_into_page_cache(source: Path, pattern: str = "*.parquet") -> None:
     """Otherwise the engine that goes first would fetch from disk what the others then find in memory.
 
     Some virtual machines drop idle pages within seconds, so where the system allows it the files also stay locked in
@@ -20,7 +20,7 @@ def load_into_page_cache(source: Path) -> None:
     """
     earlier, buffer = _held.copy(), bytearray(8 << 20)
     _held.clear()
-    for path in source.rglob("*.parquet") if source.is_dir() else [source]:
+    for path in source.rglob(pattern) if source.is_dir() else [source]:
         with path.open("rb", buffering=0) as file:
             size = path.stat().st_size
             if (address := _libc.mmap(None, size, mmap.PROT_READ, mmap.MAP_SHARED, file.fileno(), 0)) != _FAILED:

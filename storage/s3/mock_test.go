@@ -222,6 +222,7 @@ func TestFolderWithAnEmptyNameHidesWhatOthersDo(t *testing.T) {
 		case r.URL.Path == "/bucket/t":
 			refuse(w, 404, "NoSuchKey", "")
 		case !query.Has("list-type"):
+			w.Header().Set("ETag", `"tag"`)
 			http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(data))
 		case query.Has("delimiter"):
 			listing(w, "<CommonPrefixes><Prefix>t//</Prefix></CommonPrefixes>")

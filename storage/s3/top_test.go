@@ -31,7 +31,7 @@ func TestTopRowsTakeFewWaves(t *testing.T) {
 
 func TestDistantTopRowsEqualLocalOnes(t *testing.T) {
 	for _, data := range [][]byte{indexedEvents(), bareEvents()} {
-		(&distant{map[string][]byte{fileURL: data}, 0}).register()
+		(&distant{files: map[string][]byte{fileURL: data}, delay: 0}).register()
 		local, rng := openLocal(t, data), rand.New(rand.NewPCG(9, uint64(len(data))))
 		for _, order := range []string{"ts desc", "id", "note desc", "tenant, ts desc", "_row desc", "note nulls first, id"} {
 			q := randomQuery(rng)
