@@ -3,8 +3,6 @@
 package assemble
 
 import (
-	"math"
-
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	arrowmemory "github.com/apache/arrow-go/v18/arrow/memory"
@@ -194,61 +192,4 @@ func seal(f *schema.Field, slots int, valid *memory.Buffer, children []arrow.Arr
 		}
 	}
 	return data
-}
-
-func (a *assembler) list(f *schema.Field, v *column.Vector, valid *memory.Buffer, in scope) (arrow.ArrayData, error) {
-	buf, err := a.batch.Sized(4 * (in.slots + 1))
-	defer buf.Free()
-	if err != nil {
-		return nil, err
-	}
-	offsets, reps := kernel.As[int32](buf.Bytes()), v.Reps.Bytes()
-	slot, elements, defs := 0, 0, v.Defs.Bytes()
-	for i, def := range defs {
-		rep := reps[i]
-		if rep <= in.rep && def >= in.def {
-			offsets[slot] = int32(elements)
-			slot++
-		} else if rep == f.Rep && (i == 0 || !follows(f, defs[i-1], def)) {
-			return nil, errLevels
-		}
-		if rep <= f.Rep && def > f.Def {
-			elements++
-		}
-	}
-	if elements > math.MaxInt32 {
-		return nil, fault.Unsupported("a row with more than %d values", math.MaxInt32)
-	}
-	offsets[slot] = int32(elements)
-
-	inner := scope{rep: f.Rep, def: f.Def + 1, slots: elements}
-	if f.Arrow.Type.ID() == arrow.MAP {
-		if err := a.checkKeys(f.Children[0].Children[0], inner); err != nil {
-			return nil, err
-		}
-	}
-	child, err := a.build(f.Children[0], inner)
-	if err != nil {
-		return nil, err
-	}
-	defer child.Release()
-	return a.listOfFlavour(f, valid, &buf, child)
-}
-
-// follows reports whether a level may go on with the list of the one before. Both are
-// elements, or else the list is null: DuckDB gives a null ARRAY a level for each place.
-func follows(list *schema.Field, before, def uint8) bool {
-	return min(before, def) > list.Def || def == before && def < list.Def
-}
-
-func (a *assembler) checkKeys(key *schema.Field, in scope) error {
-	if key.Def == in.def || key.Shape == schema.Absent {
-		return nil
-	}
-	valid, err := a.validity(key, a.vectorOf(key), in)
-	defer valid.Free()
-	if err == nil && valid.Len > 0 {
-		return fault.Unsupported("a map with a null key")
-	}
-	return err
 }

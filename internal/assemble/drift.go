@@ -9,8 +9,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
-	arrowmemory "github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/winnow/winnow/internal/column"
 	"github.com/winnow/winnow/internal/fault"
@@ -18,72 +16,12 @@ import (
 	"github.com/winnow/winnow/internal/schema"
 )
 
-// A file of a table may store a column in another type than the table's, or not
-// at all. Its values are converted exactly, or refused.
+// A file of a table may store a column in another type than the table's. Its values
+// are converted exactly, or refused; only a decimal is rounded, to the nearest float.
 
 func misfit(f *schema.Field, what string) error {
 	return fault.New(fault.ErrSchema,
 		"column %q has %s, which does not fit the table's type, %v; --schema union takes the types from all files", f.Arrow.Name, what, f.Arrow.Type)
-}
-
-// absent makes an array of nulls. All its buffers can be one run of zeros.
-func (a *assembler) absent(f *schema.Field, in scope) (arrow.ArrayData, error) {
-	if f.Narrowed && in.slots > in.orphans {
-		return nil, misfit(f, "no value")
-	}
-	const widestSlot = 32
-	zeros, err := a.batch.Sized(zeroBytes(f.Arrow.Type, in.slots) + widestSlot)
-	if err != nil {
-		return nil, err
-	}
-	clear(zeros.Bytes())
-	shared := zeros.Seal()
-	defer shared.Release()
-	return nullArray(f.Arrow.Type, in.slots, shared), nil
-}
-
-// childSlots returns how many slots each child of a null array has.
-func childSlots(t arrow.DataType, slots int) int {
-	switch t := t.(type) {
-	case *arrow.StructType:
-		return slots
-	case *arrow.FixedSizeListType:
-		return slots * int(t.Len())
-	}
-	return 0
-}
-
-func zeroBytes(t arrow.DataType, slots int) (most int) {
-	for _, spec := range t.Layout().Buffers {
-		most = max(most, slots*max(1, spec.ByteWidth))
-	}
-	if nested, ok := t.(arrow.NestedType); ok {
-		for _, child := range nested.Fields() {
-			most = max(most, zeroBytes(child.Type, childSlots(t, slots)))
-		}
-	}
-	return most
-}
-
-func nullArray(t arrow.DataType, slots int, zeros *arrowmemory.Buffer) arrow.ArrayData {
-	buffers := slices.Repeat([]*arrowmemory.Buffer{zeros}, len(t.Layout().Buffers))
-	if t.ID() == arrow.NULL {
-		buffers = []*arrowmemory.Buffer{nil}
-	}
-	var children []arrow.ArrayData
-	if nested, ok := t.(arrow.NestedType); ok {
-		for _, child := range nested.Fields() {
-			children = append(children, nullArray(child.Type, childSlots(t, slots), zeros))
-		}
-		defer release(children)
-	}
-	data := array.NewData(t, slots, buffers, children, slots, 0)
-	if dictionary, ok := t.(*arrow.DictionaryType); ok {
-		entries := nullArray(dictionary.ValueType, 0, zeros)
-		defer entries.Release()
-		data.SetDictionary(entries)
-	}
-	return data
 }
 
 // checkText refuses bytes that are not UTF-8 where the table, and not the file,
@@ -117,10 +55,6 @@ var integerDomains = map[arrow.Type]parquet.Domain{
 	arrow.UINT8: parquet.Uint8, arrow.UINT16: parquet.Uint16, arrow.UINT32: parquet.Uint32, arrow.UINT64: parquet.Uint64,
 }
 
-var floatDomains = map[arrow.Type]parquet.Domain{
-	arrow.FLOAT16: parquet.Float16, arrow.FLOAT32: parquet.Float32, arrow.FLOAT64: parquet.Float64,
-}
-
 // drifted reports whether a leaf's values need more than a change of form to be of type t.
 func drifted(f *schema.Field) bool {
 	leaf := f.Leaf
@@ -130,7 +64,7 @@ func drifted(f *schema.Field) bool {
 	case arrow.TemporalWithUnit:
 		return scaleOf(f) != 3*int(t.TimeUnit())
 	}
-	if d, ok := floatDomains[f.Arrow.Type.ID()]; ok {
+	if d, ok := schema.FloatDomain(f.Arrow.Type); ok {
 		return d != leaf.Domain
 	}
 	d, ok := integerDomains[f.Arrow.Type.ID()]
@@ -157,7 +91,7 @@ func caster(f *schema.Field) func(dst, src []byte) error {
 		return int96Caster(f)
 	}
 	numbers := &parquet.Numbers{Leaf: f.Leaf}
-	if d, ok := floatDomains[f.Arrow.Type.ID()]; ok {
+	if d, ok := schema.FloatDomain(f.Arrow.Type); ok {
 		return func(dst, src []byte) error {
 			x := numbers.Float(src)
 			key := d.KeyOfFloat(x)

@@ -52,10 +52,10 @@ func (l *Leaf) formatKey(key int64, text string) string {
 	case l.Domain == Bytes:
 		return "X'" + hex.EncodeToString([]byte(text)) + "'"
 	case l.Domain == Int96:
-		seconds, nanos := new(big.Int).DivMod(wideValue(text), big.NewInt(1e9), new(big.Int))
+		seconds, nanos := new(big.Int).DivMod(WideValue(text), big.NewInt(1e9), new(big.Int))
 		return string(literal.AppendTimestamp(nil, seconds.Int64(), nanos.Int64(), ' '))
 	case l.Domain == LongDecimal:
-		return string(literal.PlacePoint(wideValue(text).Append(nil, 10), 0, t.Scale))
+		return string(literal.PlacePoint(WideValue(text).Append(nil, 10), 0, t.Scale))
 	case l.Domain == Boolean:
 		return strconv.FormatBool(key != 0)
 	case l.Domain == Float64:
@@ -78,10 +78,4 @@ func (l *Leaf) formatKey(key int64, text string) string {
 		}
 	}
 	return strconv.FormatInt(key, 10)
-}
-
-// wideValue undoes appendWideKey.
-func wideValue(key string) *big.Int {
-	n := new(big.Int).SetBytes([]byte(key))
-	return n.Sub(n, new(big.Int).Lsh(big.NewInt(1), 8*WideKeySize-1))
 }

@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"bytes"
 	"math"
 	"math/big"
 )
@@ -27,6 +28,25 @@ type Numbers struct {
 }
 
 var wideKeyOfZero = new(big.Int).Lsh(big.NewInt(1), 8*WideKeySize-1)
+
+// WideValue returns the number that has a wide key.
+func WideValue(key string) *big.Int {
+	n := new(big.Int).SetBytes([]byte(key))
+	return n.Sub(n, wideKeyOfZero)
+}
+
+// WideKey returns a number's wide key. If it has none, that is the nearest, and fits is false.
+func WideKey(n *big.Int) (key [WideKeySize]byte, fits bool) {
+	switch biased := new(big.Int).Add(n, wideKeyOfZero); {
+	case biased.Sign() < 0:
+		return key, false
+	case biased.BitLen() > 8*WideKeySize:
+		return [WideKeySize]byte(bytes.Repeat([]byte{0xff}, WideKeySize)), false
+	default:
+		biased.FillBytes(key[:])
+		return key, true
+	}
+}
 
 // Steps returns a value that is not a float, in the leaf's Unit. It is valid until the next call.
 func (r *Numbers) Steps(v []byte) *big.Int {

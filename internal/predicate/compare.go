@@ -1,6 +1,9 @@
 package predicate
 
 import (
+	"strconv"
+	"strings"
+
 	"github.com/winnow/winnow/filter"
 	"github.com/winnow/winnow/internal/schema"
 )
@@ -107,4 +110,34 @@ func around[K int64 | string](key K, exact bool, after func(K) (K, bool), holds 
 		r.cuts = append(r.cuts, next)
 	}
 	return r
+}
+
+// compareLiterals folds conditions such as 1 = 1, which generated filters hold.
+func (b *binder) compareLiterals(op filter.Op, left, right filter.Literal) (*Node, error) {
+	x, err := b.value(left)
+	if err != nil {
+		return nil, err
+	}
+	y, err := b.value(right)
+	if err != nil {
+		return nil, err
+	}
+	if x == nil || y == nil {
+		return constant(holdsWithNull(op, x == nil && y == nil)), nil
+	}
+	amountX, classX := amountOf(x)
+	amountY, classY := amountOf(y)
+	textX, okX := x.(string)
+	textY, okY := y.(string)
+	boolX, isBoolX := x.(bool)
+	boolY, isBoolY := y.(bool)
+	switch {
+	case amountX != nil && classX == classY:
+		return constant(outcomes[op][1+amountX.Cmp(amountY)]), nil
+	case isBoolX && isBoolY:
+		textX, textY = strconv.FormatBool(boolX), strconv.FormatBool(boolY)
+	case !okX || !okY:
+		return nil, b.fail(left.Pos, "%.60s and %.60s cannot be compared; a column's name takes double quotes or none", left, right)
+	}
+	return constant(outcomes[op][1+strings.Compare(textX, textY)]), nil
 }

@@ -189,14 +189,15 @@ func placeSteps(leaf *parquet.Leaf, steps *big.Rat) place {
 	if leaf.Domain == parquet.Uint64 {
 		ceiling.Add(ceiling, big.NewInt(math.MinInt64))
 	}
-	const signBit = 8*parquet.WideKeySize - 1
-	switch wide := leaf.Domain.Textual(); {
-	case wide && ceiling.BitLen() <= signBit:
-		ceiling.Add(ceiling, new(big.Int).Lsh(big.NewInt(1), signBit))
-		p.text = string(ceiling.FillBytes(make([]byte, parquet.WideKeySize)))
-	case !wide && ceiling.IsInt64():
+	fits := ceiling.IsInt64()
+	if leaf.Domain.Textual() {
+		var key [parquet.WideKeySize]byte
+		key, fits = parquet.WideKey(ceiling)
+		p.text = string(key[:])
+	} else {
 		p.key = ceiling.Int64()
-	default:
+	}
+	if !fits {
 		return place{key: math.MinInt64, beyond: ceiling.Sign() > 0}
 	}
 	return p
@@ -263,34 +264,4 @@ func amountOf(value any) (*big.Rat, class) {
 		return amount.SetFrac64(int64(v), 1e9), timeClass
 	}
 	return nil, nullClass
-}
-
-// compareLiterals folds conditions such as 1 = 1, which generated filters hold.
-func (b *binder) compareLiterals(op filter.Op, left, right filter.Literal) (*Node, error) {
-	x, err := b.value(left)
-	if err != nil {
-		return nil, err
-	}
-	y, err := b.value(right)
-	if err != nil {
-		return nil, err
-	}
-	if x == nil || y == nil {
-		return constant(holdsWithNull(op, x == nil && y == nil)), nil
-	}
-	amountX, classX := amountOf(x)
-	amountY, classY := amountOf(y)
-	textX, okX := x.(string)
-	textY, okY := y.(string)
-	boolX, isBoolX := x.(bool)
-	boolY, isBoolY := y.(bool)
-	switch {
-	case amountX != nil && classX == classY:
-		return constant(outcomes[op][1+amountX.Cmp(amountY)]), nil
-	case isBoolX && isBoolY:
-		textX, textY = strconv.FormatBool(boolX), strconv.FormatBool(boolY)
-	case !okX || !okY:
-		return nil, b.fail(left.Pos, "%.60s and %.60s cannot be compared; a column's name takes double quotes or none", left, right)
-	}
-	return constant(outcomes[op][1+strings.Compare(textX, textY)]), nil
 }

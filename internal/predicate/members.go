@@ -1,11 +1,5 @@
 package predicate
 
-import (
-	"slices"
-
-	"github.com/winnow/winnow/internal/schema"
-)
-
 // Spans returns the keys that pass, as pairs of the first and last of each
 // stretch. The column's keys must be integers.
 func (t *Test) Spans() (spans [][2]int64) {
@@ -57,21 +51,4 @@ func (t *Test) Members(limit int) (keys []Key, ok bool) {
 		return keys, true
 	}
 	return nil, false
-}
-
-// SettleReflexive decides the comparisons with itself of a column that is never null.
-func (n *Node) SettleReflexive(f *schema.Field) *Node {
-	switch {
-	case n.Op == Columns && n.Pair.Left == f && n.Pair.Right == f:
-		return constant(outcomes[n.Pair.op][1])
-	case n.Op == And || n.Op == Or:
-		children := make([]*Node, len(n.Children))
-		for i, child := range n.Children {
-			children[i] = child.SettleReflexive(f)
-		}
-		if !slices.Equal(children, n.Children) {
-			return connect(n.Op, children)
-		}
-	}
-	return n
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"math/big"
+	"slices"
 
 	"github.com/winnow/winnow/filter"
 	"github.com/winnow/winnow/internal/kernel"
@@ -124,4 +125,21 @@ func comparer(x, y *parquet.Leaf) func(a, b []byte) int {
 	return func(a, b []byte) int {
 		return scaledX.Mul(readX.Steps(a), ratio.Num()).Cmp(scaledY.Mul(readY.Steps(b), ratio.Denom()))
 	}
+}
+
+// SettleReflexive decides the comparisons with itself of a column that is never null.
+func (n *Node) SettleReflexive(f *schema.Field) *Node {
+	switch {
+	case n.Op == Columns && n.Pair.Left == f && n.Pair.Right == f:
+		return constant(outcomes[n.Pair.op][1])
+	case n.Op == And || n.Op == Or:
+		children := make([]*Node, len(n.Children))
+		for i, child := range n.Children {
+			children[i] = child.SettleReflexive(f)
+		}
+		if !slices.Equal(children, n.Children) {
+			return connect(n.Op, children)
+		}
+	}
+	return n
 }

@@ -1,6 +1,10 @@
 package predicate
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/winnow/winnow/internal/parquet"
+)
 
 // ranges is a set of keys, given by the keys at which membership flips. Any
 // mix of comparisons and IN lists on one column comes to one of these, exactly,
@@ -111,3 +115,28 @@ func withPoint[K int64 | string](cuts []K, key, next K) []K {
 func afterKey(key int64) (int64, bool) { return key + 1, key+1 > key }
 
 func afterText(key string) (string, bool) { return key + "\x00", true }
+
+// stretchesIn returns the first and last stretch that the summary's values may lie in.
+func (r *ranges[K]) stretchesIn(facts parquet.Facts, low, high K) (first, last int) {
+	first, last = 0, len(r.cuts)
+	if facts&parquet.HasMin != 0 {
+		first = r.stretch(low)
+	}
+	if facts&parquet.HasMax != 0 {
+		last = r.stretch(high)
+	}
+	return first, last
+}
+
+// prefixRange returns the keys that begin with prefix.
+func prefixRange(prefix string) ranges[string] {
+	end := []byte(prefix)
+	for len(end) > 0 && end[len(end)-1] == 0xff {
+		end = end[:len(end)-1]
+	}
+	if len(end) == 0 {
+		return ranges[string]{cuts: []string{prefix}}
+	}
+	end[len(end)-1]++
+	return ranges[string]{cuts: []string{prefix, string(end)}}
+}

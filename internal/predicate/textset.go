@@ -37,18 +37,6 @@ func (s *textSet) digest(d *digester) {
 	d.texts(s.cuts)
 }
 
-// stretchesIn returns the first and last stretch that the summary's values may lie in.
-func (r *ranges[K]) stretchesIn(facts parquet.Facts, low, high K) (first, last int) {
-	first, last = 0, len(r.cuts)
-	if facts&parquet.HasMin != 0 {
-		first = r.stretch(low)
-	}
-	if facts&parquet.HasMax != 0 {
-		last = r.stretch(high)
-	}
-	return first, last
-}
-
 func (s *textSet) prove(summary parquet.Summary) Verdict {
 	return s.proveStretches(s.stretchesIn(summary.Facts, summary.MinText, summary.MaxText))
 }
@@ -125,17 +113,4 @@ func (s *textSet) match(k kernel.Set, dst selection.Bitmap, v *encoding.Values) 
 			dst.Set(i)
 		}
 	}
-}
-
-// prefixRange returns the keys that begin with prefix.
-func prefixRange(prefix string) ranges[string] {
-	end := []byte(prefix)
-	for len(end) > 0 && end[len(end)-1] == 0xff {
-		end = end[:len(end)-1]
-	}
-	if len(end) == 0 {
-		return ranges[string]{cuts: []string{prefix}}
-	}
-	end[len(end)-1]++
-	return ranges[string]{cuts: []string{prefix, string(end)}}
 }

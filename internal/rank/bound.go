@@ -41,14 +41,10 @@ func (c *Column) Stored(f *schema.Field, assumeNoNaN bool) Stored {
 	return s
 }
 
-var floatDomains = map[arrow.Type]parquet.Domain{
-	arrow.FLOAT16: parquet.Float16, arrow.FLOAT32: parquet.Float32, arrow.FLOAT64: parquet.Float64,
-}
-
 // converter maps a field's keys to those of a type whose keys are numbers, or returns nil.
 func (c *Column) converter(f *schema.Field) func(int64) int64 {
 	from, same := f.Leaf.Domain, func(n int64) int64 { return n }
-	to, isFloat := floatDomains[c.Type.ID()]
+	to, isFloat := schema.FloatDomain(c.Type)
 	switch unit, timed := c.Type.(arrow.TemporalWithUnit); {
 	case f.Leaf.Type.Kind == parquet.Decimal:
 		return nil
@@ -94,11 +90,6 @@ func finer(digits int) func(int64) int64 {
 	}
 }
 
-var (
-	wideZero = new(big.Int).Lsh(big.NewInt(1), 8*parquet.WideKeySize-1)
-	wideMost = new(big.Int).Sub(new(big.Int).Lsh(wideZero, 1), big.NewInt(1))
-)
-
 func (c *Column) liftToDecimal(leaf *parquet.Leaf, scale int) func([]byte, int64, string) []byte {
 	if leaf.Domain.Float() || leaf.Type.Scale > scale {
 		return nil
@@ -108,17 +99,12 @@ func (c *Column) liftToDecimal(leaf *parquet.Leaf, scale int) func([]byte, int64
 		n := big.NewInt(number)
 		switch leaf.Domain {
 		case parquet.LongDecimal:
-			n.Sub(n.SetBytes([]byte(text)), wideZero)
+			n = parquet.WideValue(text)
 		case parquet.Uint64:
 			n.SetUint64(uint64(number) ^ 1<<63)
 		}
-		if n.Add(n.Mul(n, factor), wideZero); n.Sign() < 0 {
-			n.SetInt64(0)
-		} else if n.Cmp(wideMost) > 0 {
-			n = wideMost
-		}
-		var wide [parquet.WideKeySize]byte
-		return c.direct(append(append(dst, valueMark), n.FillBytes(wide[:])...), len(dst)+1)
+		key, _ := parquet.WideKey(n.Mul(n, factor)) // the nearest keeps the order
+		return c.direct(append(append(dst, valueMark), key[:]...), len(dst)+1)
 	}
 }
 

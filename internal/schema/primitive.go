@@ -35,6 +35,19 @@ var domainTypes = [...]arrow.DataType{
 	parquet.Bytes:   arrow.BinaryTypes.Binary,
 }
 
+// FloatDomain returns the domain of a type, if that is a float.
+func FloatDomain(t arrow.DataType) (parquet.Domain, bool) {
+	switch t.ID() {
+	case arrow.FLOAT16:
+		return parquet.Float16, true
+	case arrow.FLOAT32:
+		return parquet.Float32, true
+	case arrow.FLOAT64:
+		return parquet.Float64, true
+	}
+	return 0, false
+}
+
 const maxDecimalDigits = 76
 
 func (o *Options) primitive(n *parquet.Node) *Field {

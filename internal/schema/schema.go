@@ -42,6 +42,7 @@ type Field struct {
 	// Stored is the file's own type, where Arrow has the table's.
 	Stored arrow.DataType
 	// Narrowed: the table allows no null here, and this file might have one.
+	// On a table's own field it means MustBeStored.
 	Narrowed bool
 	// Pruned: a table's struct lacks some of its fields because no one wants them.
 	Pruned bool

@@ -110,13 +110,17 @@ func (v *View) pair(ours, theirs *Field) (ourFields, theirFields []*Field, pairs
 	if ours != nil {
 		ourFields, theirFields = ours.Children, theirs.Children
 	}
+	if v.pairs[ours] == nil {
+		v.setPairs(ours, pairUp(ourFields, theirFields))
+	}
+	return ourFields, theirFields, v.pairs[ours]
+}
+
+func (v *View) setPairs(ours *Field, pairs []int) {
 	if v.pairs == nil {
 		v.pairs = map[*Field][]int{}
 	}
-	if v.pairs[ours] == nil {
-		v.pairs[ours] = pairUp(ourFields, theirFields)
-	}
-	return ourFields, theirFields, v.pairs[ours]
+	v.pairs[ours] = pairs
 }
 
 // Output returns how to read, from this file, the table's field at the end of a
@@ -211,8 +215,7 @@ func (v *View) conform(ours, theirs *Field) (*Field, error) {
 		f.Children, err = v.conformChildren(ours, theirs)
 	default:
 		if isMap(ours) { // keys and values go by position
-			v.pair(nil, nil)
-			v.pairs[ours.Children[0]] = []int{0, 1}
+			v.setPairs(ours.Children[0], []int{0, 1})
 		}
 		f.Children = make([]*Field, 1)
 		f.Children[0], err = v.conform(ours.Children[0], theirs.Children[0])

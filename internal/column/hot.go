@@ -1,0 +1,40 @@
+package column
+
+import (
+	"slices"
+
+	"github.com/winnow/winnow/internal/cache"
+	"github.com/winnow/winnow/internal/codec"
+	"github.com/winnow/winnow/internal/memory"
+	"github.com/winnow/winnow/internal/parquet"
+)
+
+// hotPage is a decompressed page in the cache.
+type hotPage struct {
+	header       parquet.PageHeader
+	levels, data []byte
+}
+
+// mayBeHot rules out pages that take longer to look up and keep than to decompress.
+func (p *page) mayBeHot() bool {
+	return p.number >= 0 && p.chunk.Codec != codec.Uncompressed && p.chunk.UncompressedSize > 16<<10
+}
+
+// admit decompresses the whole page into the cache.
+func (p *page) admit(src []byte, size int) error {
+	file := p.chunk.Group.File
+	p.stream.Reset(p.chunk.Codec, make([]byte, size, size+memory.Slack), src, file.Kernels.SIMD())
+	p.packed = true
+	if err := p.stream.Fill(size); err != nil {
+		return err
+	}
+	hot := &hotPage{p.header, slices.Clone(p.body[:len(p.body)-len(src)]), p.stream.Bytes()}
+	file.Cache.Put(p.chunk.key(cache.Page, p.Offset), hot, size+len(hot.levels))
+	p.opened = true
+	return nil
+}
+
+func (p *page) adopt(hot *hotPage) {
+	p.header, p.body, p.opened = hot.header, hot.levels, true
+	p.stream.Reset(codec.Uncompressed, nil, hot.data, false)
+}

@@ -1,0 +1,111 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// StageReport is what one stage did with one conjunct.
+type StageReport struct {
+	Stage Stage
+	// Pruned and Proven count row groups in which no row, or every row, passes.
+	// For Partition they count folders and files. Pruned includes a table's manifests and files.
+	Pruned, Proven int
+	// Summary says so in words, or why the stage pruned nothing.
+	Summary string
+}
+
+// Report describes a conjunct. Its strategy is that in the row groups which
+// survived pruning: "metadata", "index", "scan" or "mixed".
+func (t *Trace) Report(term int, disabled Stages) (strategy, reason string, stages []StageReport) {
+	tt := &t.terms[term]
+	var effects []string
+	for _, stage := range []Stage{Manifest, ManifestSidecar, Partition, Bucket, Statistics, ConditionCache, Bloom, Dictionary, PageIndex, Index} {
+		s := &tt.stages[stage]
+		report := StageReport{stage, s.pruned + s.unitCount, s.proven, s.effect(stage)}
+		onlyIfEffective := stage < Statistics || stage == ConditionCache || stage == Index && (len(s.reasons) == 0 || tt.choices != nil)
+		if stage == Index && tt.choices != nil {
+			report.Summary = strings.TrimPrefix(report.Summary+"; "+tt.choices.String(), "; ")
+		}
+		if report.Summary != "" {
+			effects = append(effects, stage.String()+" "+report.Summary)
+		} else if onlyIfEffective {
+			continue
+		}
+		if report.Pruned == 0 && s.rowsDropped == 0 && !onlyIfEffective {
+			why := s.why()
+			if disabled.Has(stage) {
+				why = "it is disabled"
+			}
+			if report.Summary == "" {
+				report.Summary = "pruned nothing: " + why
+			} else if len(s.reasons) > 0 {
+				report.Summary += "; pruned nothing: " + why
+			}
+		}
+		stages = append(stages, report)
+	}
+	byIndex := tt.indexed+tt.stages[Index].pruned > 0
+	switch {
+	case tt.late > 0:
+		late := "rows are tested after merging or casting, in " + plural(int64(tt.late), "section")
+		return "scan", strings.Join(append(effects, late), "; "), stages
+	case byIndex && tt.scanned+tt.settled == 0:
+		return "index", strings.Join(effects, "; "), stages
+	case byIndex && tt.scanned == 0:
+		return "mixed", strings.Join(effects, "; "), stages
+	case tt.scanned == 0 && effects == nil:
+		return "metadata", "no row needed testing", stages
+	case tt.scanned == 0:
+		return "metadata", strings.Join(effects, "; "), stages
+	case effects == nil:
+		effects = []string{"no metadata settles it"}
+	}
+	if strategy = "scan"; tt.settled > 0 || byIndex {
+		strategy = "mixed"
+	}
+	return strategy, strings.Join(effects, "; ") + "; rows are tested in " + plural(int64(tt.scanned), "row group"), stages
+}
+
+func (s *stageTrace) effect(stage Stage) string {
+	pruned, proven := "row group", "row group"
+	if stage == Partition {
+		pruned, proven = "path", "file"
+	}
+	var parts []string
+	for _, unit := range slices.Sorted(maps.Keys(s.units)) {
+		parts = append(parts, "pruned "+plural(int64(s.units[unit]), unit))
+	}
+	if s.pruned > 0 {
+		parts = append(parts, "pruned "+plural(int64(s.pruned), pruned))
+	}
+	if s.rowsDropped > 0 {
+		parts = append(parts, "ruled out "+plural(s.rowsDropped, "row"))
+	}
+	if s.proven > 0 && stage == ConditionCache {
+		parts = append(parts, "remembered the rows of "+plural(int64(s.proven), proven))
+	} else if s.proven > 0 {
+		parts = append(parts, "proved it true in "+plural(int64(s.proven), proven))
+	}
+	return strings.Join(parts, " and ")
+}
+
+// why lists the reasons, the commonest first.
+func (s *stageTrace) why() string {
+	if len(s.reasons) == 0 {
+		return "nothing was left for it to decide"
+	}
+	return strings.Join(slices.SortedFunc(maps.Keys(s.reasons), func(a, b string) int {
+		return cmp.Or(cmp.Compare(s.reasons[b], s.reasons[a]), cmp.Compare(a, b))
+	}), "; elsewhere ")
+}
+
+func plural(n int64, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
