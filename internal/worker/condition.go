@@ -6,6 +6,7 @@ import (
 
 	"github.com/winnow/winnow/filter"
 	"github.com/winnow/winnow/internal/fault"
+	"github.com/winnow/winnow/internal/literal"
 )
 
 // condition is a node of a filter. Names and values come apart from it, so nothing is parsed.
@@ -98,10 +99,7 @@ func (v *values) list() (list filter.List, err error) {
 		case "date":
 			add(filter.Date(n))
 		case "timestamp":
-			seconds, micros := n/1e6, n%1e6
-			if micros < 0 {
-				seconds, micros = seconds-1, micros+1e6
-			}
+			seconds, micros := literal.FloorDiv(n, 1e6)
 			add(filter.Timestamp{Seconds: seconds, Nanos: int32(micros * 1e3)})
 		default:
 			return list, fault.New(fault.ErrInvalid, "the worker knows no number of kind %q", v.Kind)

@@ -6,6 +6,8 @@ import (
 	"encoding/binary"
 	"math"
 	"math/big"
+
+	"github.com/winnow/winnow/internal/table/paimon/java"
 )
 
 // binaryRow is Paimon's form for partitions, keys and statistics. It is stored
@@ -132,15 +134,6 @@ func floatOf(value []byte) float64 {
 	return math.Float64frombits(le.Uint64(value))
 }
 
-// javaOrder maps a float to its place in Java's order: -0 before 0, and NaN last.
-func javaOrder(x float64) int64 {
-	if math.IsNaN(x) {
-		return math.MaxInt64
-	}
-	bits := int64(math.Float64bits(x))
-	return bits ^ bits>>63&math.MaxInt64
-}
-
 // compareKeys orders two keys as files are sorted.
 func compareKeys(fields []field, a, b [][]byte) (order int) {
 	for i := 0; i < len(fields) && order == 0; i++ {
@@ -155,7 +148,7 @@ func compareKeys(fields []field, a, b [][]byte) (order int) {
 		case t.kind == decimalType:
 			order = unscaled(x, t).Cmp(unscaled(y, t))
 		case t.float():
-			order = cmp.Compare(javaOrder(floatOf(x)), javaOrder(floatOf(y)))
+			order = cmp.Compare(java.Rank(floatOf(x)), java.Rank(floatOf(y)))
 		default:
 			order = cmp.Compare(number(x), number(y))
 		}

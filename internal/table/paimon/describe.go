@@ -1,7 +1,6 @@
 package paimon
 
 import (
-	"cmp"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -66,15 +65,13 @@ type PartitionRange struct {
 }
 
 // Describe returns the facts of a snapshot that was taken with no filter, or nil if it is of another format.
-func Describe(of table.Snapshot) (_ *Facts, err error) {
+func Describe(of table.Snapshot) (*Facts, error) {
 	s, isPaimon := of.(*snapshot)
 	if !isPaimon {
 		return nil, nil
 	}
-	if s.schemaOnly {
-		if s.state, err = s.table.look(s.reader, false, true); err != nil {
-			return nil, err
-		}
+	if err := s.ensureCommit(); err != nil {
+		return nil, err
 	}
 	f := &Facts{
 		SchemaID: s.schema.ID, Bucket: s.schema.option("bucket", "-1"), DeletionVectors: s.schema.enabled("deletion-vectors.enabled"),
@@ -139,11 +136,8 @@ func (s *snapshot) describeBuckets(f *Facts, manifests []*manifest) error {
 	if err != nil {
 		return err
 	}
-	entries := make([][]entry, len(manifests))
-	if err = s.env.Each(len(manifests), s.table.root.store, func(i int) (err error) {
-		entries[i], err = s.loadEntries(p, manifests[i])
-		return cmp.Or(err, s.env.Ctx.Err())
-	}); err != nil {
+	entries, err := s.loadManifests(p, manifests)
+	if err != nil {
 		return err
 	}
 	live, err := s.liveBuckets(p, entries, false)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/winnow/winnow/filter"
 	"github.com/winnow/winnow/internal/fault"
@@ -139,7 +140,7 @@ func castFrom(now field, then *dataType) (*dataType, caster, error) {
 	case !t.nested() && t.holds(then):
 		return t, nil, nil
 	case !t.nested():
-		convert, err := cast.New(then.text, t.text, now.engineField(nestedLeaf).Arrow.Type)
+		convert, err := cast.New(memory.DefaultAllocator, then.text, t.text, now.engineField(nestedLeaf).Arrow.Type)
 		stored := *then
 		stored.notNull = t.notNull
 		return &stored, convert, err

@@ -6,48 +6,10 @@ import (
 	"math/big"
 	"math/bits"
 	"slices"
-	"sync"
 
-	"github.com/winnow/winnow/internal/parquet"
+	"github.com/winnow/winnow/internal/literal"
 	"github.com/winnow/winnow/internal/predicate"
 )
-
-// mostKeys is how many bucket keys are worth hashing. More would fill every bucket.
-const mostKeys = 1 << 14
-
-// keyBuckets are the buckets in which the keys that a filter allows can lie.
-type keyBuckets struct {
-	// blame stands for the conjuncts that pin the key.
-	blame  predicate.Conjunct
-	hashes []int64
-	place  func(hash, total int64) int64
-
-	mu      sync.Mutex
-	byTotal map[int32][]int32
-}
-
-// refuter is not nil if no key lies in the buckets low to high, of a partition
-// that has total. After a rescale, that differs from the table's option.
-func (k *keyBuckets) refuter(low, high, total int32) *predicate.Conjunct {
-	if k == nil || low < 0 || high >= total {
-		return nil
-	}
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	buckets, known := k.byTotal[total]
-	if !known {
-		for _, hash := range k.hashes {
-			buckets = append(buckets, int32(k.place(hash, int64(total))))
-		}
-		slices.Sort(buckets)
-		buckets = slices.Compact(buckets)
-		k.byTotal[total] = buckets
-	}
-	if i, _ := slices.BinarySearch(buckets, low); i < len(buckets) && buckets[i] <= high {
-		return nil
-	}
-	return &k.blame
-}
 
 // bucketFunction is a value of the option bucket-function.type.
 type bucketFunction struct {
@@ -87,85 +49,6 @@ func allFields(suits func(*dataType) bool) func([]field) bool {
 	}
 }
 
-// pinnedKeys returns nil unless the filter lists the values of every column of the bucket key.
-func (s *snapshot) pinnedKeys(conjuncts []predicate.Conjunct) (*keyBuckets, error) {
-	fields, name := s.schema.bucketKeys, s.schema.option("bucket-function.type", "default")
-	function, known := bucketFunctions[name]
-	if !known || !s.schema.hashed() || !function.takes(fields) {
-		return nil, nil
-	}
-	leaves := make([]*parquet.Leaf, len(fields))
-	for i, f := range fields {
-		leaves[i] = s.schema.engine.Fields[s.schema.position(f.Name)].Leaf
-	}
-	k, whole := &keyBuckets{place: function.place, byTotal: map[int32][]int32{}}, &predicate.Node{Op: predicate.And}
-	for _, c := range conjuncts {
-		onKey := false
-		if c.Node.Leaves(func(leaf *parquet.Leaf) { onKey = onKey || slices.Contains(leaves, leaf) }); onKey {
-			whole.Children, k.blame.Sources = append(whole.Children, c.Node), append(k.blame.Sources, c.Sources...)
-		}
-	}
-	keys, listed := listKeys(whole, leaves)
-	if !listed {
-		return nil, nil
-	}
-	// The rows of an older file lie where the key of its own time put them.
-	for id := range s.schemaFiles {
-		old, err := s.table.loadSchema(s.reader, s.state, id)
-		if err != nil {
-			return nil, err
-		}
-		if id < s.schema.ID && (!sameKeys(old.bucketKeys, fields) || old.option("bucket-function.type", "default") != name) {
-			return nil, nil
-		}
-	}
-	for _, key := range keys {
-		k.hashes = append(k.hashes, function.hash(fields, key))
-	}
-	return k, nil
-}
-
-// listKeys returns a superset of the values that some columns can have, together, in rows that pass n.
-func listKeys(n *predicate.Node, leaves []*parquet.Leaf) (keys [][]predicate.Key, listed bool) {
-	switch {
-	case n.Op == predicate.Column && len(leaves) == 1 && n.Test.Field.Leaf == leaves[0]:
-		members, listed := n.Test.Members(mostKeys)
-		return slices.Collect(slices.Chunk(members, 1)), listed
-	case n.Op == predicate.Tuples:
-		return n.Tuples.Members(leaves, mostKeys)
-	case n.Op == predicate.Or:
-		for _, child := range n.Children {
-			more, listed := listKeys(child, leaves)
-			if keys = append(keys, more...); !listed || len(keys) > mostKeys {
-				return nil, false
-			}
-		}
-		return keys, true
-	case n.Op != predicate.And:
-		return nil, false
-	}
-	for _, child := range n.Children {
-		if some, ok := listKeys(child, leaves); ok && (!listed || len(some) < len(keys)) {
-			keys, listed = some, true
-		}
-	}
-	if listed || len(leaves) == 1 {
-		return keys, listed
-	}
-	// No one term pins all columns, so try each with every value of the rest.
-	firsts, firstListed := listKeys(n, leaves[:1])
-	rests, restListed := listKeys(n, leaves[1:])
-	if !firstListed || !restListed || len(firsts)*len(rests) > mostKeys {
-		return nil, false
-	}
-	for _, first := range firsts {
-		for _, rest := range rests {
-			keys = append(keys, slices.Concat(first, rest))
-		}
-	}
-	return keys, true
-}
-
 // encodeKey returns the binaryRow of a key that has no null.
 func encodeKey(fields []field, key []predicate.Key) []byte {
 	slots := nullBytes(len(fields))
@@ -188,7 +71,7 @@ func encodeKey(fields []field, key []predicate.Key) []byte {
 		case timestampType:
 			if t.precision > compactTimestamp {
 				perMilli := t.stepsPerMilli()
-				millis, rest := floorDivide(key[i].Number, perMilli)
+				millis, rest := literal.FloorDiv(key[i].Number, perMilli)
 				slot, row = outside|uint64(rest*1e6/perMilli), le.AppendUint64(row, uint64(millis))
 			}
 		case stringType, bytesType:
@@ -217,13 +100,6 @@ func shortest(value []byte) []byte {
 		value = value[1:]
 	}
 	return value
-}
-
-func floorDivide(n, by int64) (quotient, rest int64) {
-	if quotient, rest = n/by, n%by; rest < 0 {
-		return quotient - 1, rest + by
-	}
-	return quotient, rest
 }
 
 // murmur is the 32-bit MurmurHash3 of whole words, with Paimon's seed.

@@ -3,16 +3,16 @@ package paimon
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"math/big"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/winnow/winnow/internal/fault"
+	"github.com/winnow/winnow/internal/literal"
 	"github.com/winnow/winnow/internal/parquet"
+	"github.com/winnow/winnow/internal/table/paimon/java"
 	"github.com/winnow/winnow/storage"
 )
 
@@ -68,17 +68,12 @@ func (s *tableSchema) folder(values [][]byte, legacy bool) string {
 		if values[i] != nil {
 			text = partitionText(values[i], f.Type, legacy)
 		}
-		if strings.TrimFunc(text, javaSpace) == "" {
+		if java.Blank([]byte(text)) {
 			text = cmp.Or(s.Options["partition.default-name"], "__DEFAULT_PARTITION__")
 		}
 		path.WriteString(escape(f.Name) + "=" + escape(text) + "/")
 	}
 	return path.String()
-}
-
-// javaSpace is Java's whitespace, which leaves out the spaces that do not break.
-func javaSpace(r rune) bool {
-	return 0x1c <= r && r <= 0x1f || unicode.IsSpace(r) && !strings.ContainsRune("\u0085\u00a0\u2007\u202f", r)
 }
 
 func escape(text string) string {
@@ -103,9 +98,9 @@ func partitionText(value []byte, t *dataType, legacy bool) string {
 	case t.kind == decimalType:
 		return new(big.Rat).SetFrac(unscaled(value, t), parquet.Pow10(t.scale)).FloatString(t.scale)
 	case t.float():
-		return javaFloat(floatOf(value), 8*len(value))
+		return string(java.AppendFloat(nil, floatOf(value), 8*len(value)))
 	case t.kind == timestampType:
-		seconds, rest := floorDivide(number(value), 1e3*t.stepsPerMilli())
+		seconds, rest := literal.FloorDiv(number(value), 1e3*t.stepsPerMilli())
 		return timestampText(time.Unix(seconds, rest*1e6/t.stepsPerMilli()).UTC(), t.precision, legacy)
 	case t.kind == dateType && !legacy:
 		return time.Unix(number(value)*86400, 0).UTC().Format(time.DateOnly)
@@ -130,22 +125,4 @@ func timestampText(at time.Time, precision int, legacy bool) string {
 		return at.Format("2006-01-02T15:04:05")
 	}
 	return at.Format("2006-01-02T15:04")
-}
-
-func javaFloat(x float64, bits int) string {
-	if math.IsNaN(x) || math.IsInf(x, 0) {
-		return strings.NewReplacer("+", "", "Inf", "Infinity").Replace(fmt.Sprint(x))
-	}
-	format := byte('E')
-	if size := math.Abs(x); size == 0 || 1e-3 <= size && size < 1e7 {
-		format = 'f'
-	}
-	digits, exponent, scaled := strings.Cut(strconv.FormatFloat(x, format, -1, bits), "E")
-	if !strings.Contains(digits, ".") {
-		digits += ".0"
-	}
-	if power, _ := strconv.Atoi(exponent); scaled {
-		digits += "E" + strconv.Itoa(power)
-	}
-	return digits
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/winnow/winnow/internal/cache"
+	"github.com/winnow/winnow/internal/fault"
 	"github.com/winnow/winnow/internal/metrics"
 	"github.com/winnow/winnow/storage"
 )
@@ -143,6 +144,8 @@ func (s *snapshot) loadSidecar(m *manifest) *sidecar {
 	})
 	return found
 }
+
+var errMiscounted = fault.Corrupt("the manifest does not hold as many entries as its sidecar says")
 
 // loadBlocks reads some blocks of a manifest. It reports false if they are not what the sidecar says.
 func (s *snapshot) loadBlocks(p place, key cache.Key, m *manifest, header []byte, blocks []block) ([]entry, bool) {

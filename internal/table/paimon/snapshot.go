@@ -81,18 +81,10 @@ type fileID struct {
 	name, extras, embedded, externalPath string
 }
 
-var errMiscounted = fault.Corrupt("the manifest does not hold as many entries as its sidecar says")
-
 // Files implements table.Snapshot.
 func (s *snapshot) Files() ([]table.File, error) {
-	if s.schemaOnly {
-		var err error
-		if s.state, err = s.table.look(s.reader, false, true); err != nil {
-			return nil, err
-		}
-	}
-	if s.commit == nil {
-		return nil, nil
+	if err := s.ensureCommit(); err != nil || s.commit == nil {
+		return nil, err
 	}
 	p, err := s.newPruner()
 	if err != nil {
@@ -108,11 +100,7 @@ func (s *snapshot) Files() ([]table.File, error) {
 		missesDeletions = missesDeletions || skipped && m.Deleted > 0
 		return skipped
 	})
-	entries := make([][]entry, len(manifests))
-	err = s.env.Each(len(manifests), s.table.root.store, func(i int) (err error) {
-		entries[i], err = s.loadEntries(p, manifests[i])
-		return cmp.Or(err, s.env.Ctx.Err())
-	})
+	entries, err := s.loadManifests(p, manifests)
 	if err != nil {
 		return nil, err
 	}
@@ -120,6 +108,14 @@ func (s *snapshot) Files() ([]table.File, error) {
 		missesDeletions = missesDeletions || m.Deleted > 0 && int64(len(entries[i])) < m.Added+m.Deleted
 	}
 	return s.planEntries(p, entries, indexes, missesDeletions)
+}
+
+// ensureCommit looks at the table again if only its schema was wanted at first.
+func (s *snapshot) ensureCommit() (err error) {
+	if s.schemaOnly {
+		s.state, err = s.table.look(s.reader, false, true)
+	}
+	return err
 }
 
 func (s *snapshot) planEntries(p *pruner, entries [][]entry, indexes []indexFile, missesDeletions bool) ([]table.File, error) {
@@ -156,6 +152,14 @@ func (s *snapshot) loadLists() (manifests []*manifest, indexes []indexFile, err 
 	s.env.Metrics.Add(metrics.ManifestsTotal, int64(len(manifests)))
 	s.env.Metrics.Add(metrics.FilesTotal, files)
 	return manifests, indexes, err
+}
+
+func (s *snapshot) loadManifests(p *pruner, manifests []*manifest) ([][]entry, error) {
+	entries := make([][]entry, len(manifests))
+	return entries, s.env.Each(len(manifests), s.table.root.store, func(i int) (err error) {
+		entries[i], err = s.loadEntries(p, manifests[i])
+		return cmp.Or(err, s.env.Ctx.Err())
+	})
 }
 
 // loadEntries returns those of a manifest, less some that cannot match.

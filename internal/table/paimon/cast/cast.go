@@ -100,12 +100,7 @@ var (
 
 // New returns the cast between two of Paimon's SQL types, such as "DECIMAL(5, 2)".
 // The cast is safe for concurrent use. Its caller releases both arrays.
-func New(from, to string, toType arrow.DataType) (func(arrow.Array) (arrow.Array, error), error) {
-	return NewIn(memory.DefaultAllocator, from, to, toType)
-}
-
-// NewIn is New with the memory of the results taken from mem.
-func NewIn(mem memory.Allocator, from, to string, toType arrow.DataType) (func(arrow.Array) (arrow.Array, error), error) {
+func New(mem memory.Allocator, from, to string, toType arrow.DataType) (func(arrow.Array) (arrow.Array, error), error) {
 	source, target := parseType(from), parseType(to)
 	convert := stepBetween(source, target)
 	if convert == nil || !target.heldBy(toType) {

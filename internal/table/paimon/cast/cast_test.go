@@ -112,7 +112,7 @@ func TestAgainstPaimon(t *testing.T) {
 	for lines := bufio.NewScanner(unzipped); lines.Scan(); {
 		parts := strings.Split(lines.Text(), "\t")
 		from, to, input, result := parts[0], parts[1], parts[2], parts[3]
-		convert, err := NewIn(mem, from+" NOT NULL", to, arrowType(to))
+		convert, err := New(mem, from+" NOT NULL", to, arrowType(to))
 		if result == "refused" || err != nil {
 			if result != "refused" || !errors.Is(err, fault.ErrUnsupported) {
 				t.Errorf("%q: New gives %v", parts, err)
@@ -142,11 +142,11 @@ func TestAgainstPaimon(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	for _, types := range [][2]string{{"VARIANT", "STRING"}, {"ARRAY<INT>", "STRING"}, {"DECIMAL(39, 2)", "STRING"}, {"INT", "BLOB"}, {"INT", "BIGINT"}} {
-		if _, err := New(types[0], types[1], arrow.BinaryTypes.String); !errors.Is(err, fault.ErrUnsupported) || !strings.Contains(err.Error(), types[0]) {
+		if _, err := New(memory.DefaultAllocator, types[0], types[1], arrow.BinaryTypes.String); !errors.Is(err, fault.ErrUnsupported) || !strings.Contains(err.Error(), types[0]) {
 			t.Errorf("%q: %v", types, err)
 		}
 	}
-	convert, err := New("BYTES", "STRING", arrow.BinaryTypes.String)
+	convert, err := New(memory.DefaultAllocator, "BYTES", "STRING", arrow.BinaryTypes.String)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -9,6 +9,9 @@ import (
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
+
+	"github.com/winnow/winnow/internal/literal"
+	"github.com/winnow/winnow/internal/table/paimon/java"
 )
 
 func toBoolean(from sqlType) step {
@@ -56,7 +59,7 @@ func toInteger(from, to sqlType) step {
 		return func(v *value) error { return v.parseInteger(to.size) }
 	case timestamp:
 		if to.size >= 32 {
-			return always(func(v *value) { v.whole, _ = floorDivMod(v.whole, 1000) })
+			return always(func(v *value) { v.whole, _ = literal.FloorDiv(v.whole, 1000) })
 		}
 	}
 	return nil
@@ -152,7 +155,7 @@ func toDecimal(from, to sqlType) step {
 	case decimal:
 		return always(rescale)
 	case float:
-		return func(v *value) error { return parse(v, string(appendFloat(nil, v.real, 64))) }
+		return func(v *value) error { return parse(v, string(java.AppendFloat(nil, v.real, 64))) }
 	case text:
 		return func(v *value) error { return parse(v, string(v.bytes)) }
 	}

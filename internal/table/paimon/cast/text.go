@@ -1,11 +1,11 @@
 package cast
 
 import (
-	"bytes"
-	"math"
 	"slices"
 	"strconv"
 	"unicode/utf8"
+
+	"github.com/winnow/winnow/internal/table/paimon/java"
 )
 
 func toText(from, to sqlType) step {
@@ -16,7 +16,7 @@ func toText(from, to sqlType) step {
 	case integer:
 		format = func(dst []byte, v *value) []byte { return strconv.AppendInt(dst, v.whole, 10) }
 	case float:
-		format = func(dst []byte, v *value) []byte { return appendFloat(dst, v.real, from.size) }
+		format = func(dst []byte, v *value) []byte { return java.AppendFloat(dst, v.real, from.size) }
 	case decimal:
 		format = func(dst []byte, v *value) []byte {
 			return append(dst, Rational(v.unscaled, from.scale).FloatString(from.scale)...)
@@ -71,28 +71,4 @@ func toBinary(from, to sqlType) step {
 			v.pad(0, to.size-len(v.bytes))
 		}
 	})
-}
-
-// appendFloat writes what Java's toString does since version 19. Before that, a
-// few numbers had a needless last digit.
-func appendFloat(dst []byte, x float64, bits int) []byte {
-	switch size := math.Abs(x); {
-	case math.IsNaN(x):
-		return append(dst, "NaN"...)
-	case math.IsInf(x, 1):
-		return append(dst, "Infinity"...)
-	case math.IsInf(x, -1):
-		return append(dst, "-Infinity"...)
-	case size == 0 || size >= 1e-3 && size < 1e7:
-		if dst = strconv.AppendFloat(dst, x, 'f', -1, bits); x == math.Trunc(x) {
-			dst = append(dst, ".0"...)
-		}
-		return dst
-	}
-	written := strconv.AppendFloat(nil, x, 'E', -1, bits)
-	if !bytes.Contains(written, []byte(".")) {
-		written = strconv.AppendFloat(nil, x, 'E', 1, bits)
-	}
-	mantissa, exponent, _ := bytes.Cut(written, []byte("E"))
-	return strconv.AppendInt(append(append(dst, mantissa...), 'E'), int64(digits(string(exponent))), 10)
 }

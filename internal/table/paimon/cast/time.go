@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/winnow/winnow/internal/literal"
 )
 
 // Paimon accepts stranger text than these do, such as the 30th of February. Here that is an error.
@@ -34,7 +36,7 @@ func fraction(s string, places int) int64 {
 func toDate(from sqlType) step {
 	switch from.family {
 	case timestamp:
-		return always(func(v *value) { v.whole, _ = floorDivMod(v.whole, millisPerDay) })
+		return always(func(v *value) { v.whole, _ = literal.FloorDiv(v.whole, millisPerDay) })
 	case text:
 		return func(v *value) error {
 			if countPattern().Match(v.bytes) {
@@ -55,7 +57,7 @@ func toDate(from sqlType) step {
 func toTime(from sqlType) step {
 	switch from.family {
 	case timestamp:
-		return always(func(v *value) { _, v.whole = floorDivMod(v.whole, millisPerDay) })
+		return always(func(v *value) { _, v.whole = literal.FloorDiv(v.whole, millisPerDay) })
 	case text:
 		return func(v *value) (err error) {
 			if parts := timePattern().FindStringSubmatch(string(v.bytes)); parts != nil {
@@ -90,7 +92,7 @@ func toTimestamp(from, to sqlType) step {
 		last := int64(math.Pow10(9 - to.size))
 		return always(func(v *value) {
 			v.nanos -= v.nanos % last
-			_, dropped := floorDivMod(v.whole, max(1, last/nanosPerMilli))
+			_, dropped := literal.FloorDiv(v.whole, max(1, last/nanosPerMilli))
 			v.whole -= dropped
 		})
 	case from.family == text:

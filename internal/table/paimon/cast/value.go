@@ -4,6 +4,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
+
+	"github.com/winnow/winnow/internal/literal"
 )
 
 // value holds one value of any family, in the form that Paimon gives it.
@@ -50,13 +52,6 @@ const (
 	millisPerDay  = 86_400_000
 )
 
-func floorDivMod(a, b int64) (quotient, remainder int64) {
-	if quotient, remainder = a/b, a%b; remainder < 0 {
-		return quotient - 1, remainder + b
-	}
-	return quotient, remainder
-}
-
 // setInstant takes a count of units since 1970.
 func (v *value) setInstant(count int64, unit arrow.TimeUnit) {
 	if unit == arrow.Second {
@@ -64,19 +59,19 @@ func (v *value) setInstant(count int64, unit arrow.TimeUnit) {
 		return
 	}
 	nanos := int64(unit.Multiplier())
-	v.whole, v.nanos = floorDivMod(count, nanosPerMilli/nanos)
+	v.whole, v.nanos = literal.FloorDiv(count, nanosPerMilli/nanos)
 	v.nanos *= nanos
 }
 
 // instant is setInstant undone.
 func (v *value) instant(unit arrow.TimeUnit) (int64, error) {
 	if unit == arrow.Second {
-		seconds, _ := floorDivMod(v.whole, 1000)
+		seconds, _ := literal.FloorDiv(v.whole, 1000)
 		return seconds, nil
 	}
 	nanos := int64(unit.Multiplier())
 	count := v.whole*(nanosPerMilli/nanos) + v.nanos/nanos
-	if millis, _ := floorDivMod(count, nanosPerMilli/nanos); millis != v.whole {
+	if millis, _ := literal.FloorDiv(count, nanosPerMilli/nanos); millis != v.whole {
 		return 0, errRange
 	}
 	return count, nil

@@ -3,13 +3,13 @@ package merge
 import (
 	"bytes"
 	"math"
-	"unicode"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/winnow/winnow/internal/rowfilter/gather"
+	"github.com/winnow/winnow/internal/table/paimon/java"
 )
 
 // folder applies a plan's folds to one column. It points rows at the values
@@ -125,7 +125,7 @@ func (f *folder) join() error {
 				held, present, next = append(held[:0], next...), has, older
 				fallthrough
 			case add:
-				if !blank(next) {
+				if !java.Blank(next) {
 					held, present = f.appendItems(held, next), true
 				}
 			}
@@ -144,7 +144,7 @@ func (f *folder) join() error {
 
 func (f *folder) appendItems(list, more []byte) []byte {
 	switch {
-	case blank(list):
+	case java.Blank(list):
 		return append(list[:0], more...)
 	case !f.distinct:
 		return append(append(list, f.delimiter...), more...)
@@ -158,17 +158,10 @@ func (f *folder) appendItems(list, more []byte) []byte {
 		seen[string(item)] = true
 	}
 	for item := range bytes.SplitSeq(more, separator) {
-		if !blank(item) && !seen[string(item)] {
+		if !java.Blank(item) && !seen[string(item)] {
 			seen[string(item)] = true
 			list = append(append(list, f.delimiter...), item...)
 		}
 	}
 	return list
-}
-
-// blank reports whether text is all what Java calls white space, which leaves out the non-breaking spaces.
-func blank(text []byte) bool {
-	return len(bytes.TrimLeftFunc(text, func(c rune) bool {
-		return c >= 0x1c && c <= 0x1f || unicode.IsSpace(c) && c != 0x85 && c != 0xa0 && c != 0x2007 && c != 0x202f
-	})) == 0
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/winnow/winnow/internal/fault"
 	"github.com/winnow/winnow/internal/rowfilter/gather"
+	"github.com/winnow/winnow/internal/table/paimon/java"
 )
 
 // keys are the keys of one batch, in a form that needs no types to compare.
@@ -73,11 +74,11 @@ func shiftIn(words []uint64, column arrow.ArrayData) {
 		}
 	case float32s:
 		for i, v := range gather.Values[float32](column) {
-			words[i] = words[i]<<32 | rank32(v)
+			words[i] = words[i]<<32 | uint64(java.Rank32(v))
 		}
 	case float64s:
 		for i, v := range gather.Values[float64](column) {
-			words[i] = rank64(v)
+			words[i] = java.Rank(v)
 		}
 	}
 }

@@ -3,12 +3,12 @@ package merge
 import (
 	"bytes"
 	"cmp"
-	"math"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 
 	"github.com/winnow/winnow/internal/rowfilter/gather"
+	"github.com/winnow/winnow/internal/table/paimon/java"
 )
 
 // form is how the values of a type lie in memory, which is all that their order depends on.
@@ -54,23 +54,6 @@ func formOf(t arrow.DataType) form {
 	return unordered
 }
 
-// rank64 and rank32 give floats Java's order: -0 is under 0, and NaN is one value above all others.
-func rank64(x float64) uint64 {
-	if x != x {
-		return math.MaxUint64
-	}
-	b := math.Float64bits(x)
-	return b ^ (uint64(int64(b)>>63) | 1<<63)
-}
-
-func rank32(x float32) uint64 {
-	if x != x {
-		return math.MaxUint32
-	}
-	b := math.Float32bits(x)
-	return uint64(b ^ (uint32(int32(b)>>31) | 1<<31))
-}
-
 // comparer orders two rows.
 type comparer func(a, b gather.Ref) int
 
@@ -82,7 +65,7 @@ func compareIntegers[T int8 | int16 | int32 | int64](sources []arrow.ArrayData) 
 func compareFloats[T float32 | float64](sources []arrow.ArrayData) comparer {
 	values := gather.TableOf[T](sources)
 	return func(a, b gather.Ref) int {
-		return cmp.Compare(rank64(float64(values.At(a))), rank64(float64(values.At(b))))
+		return cmp.Compare(java.Rank(float64(values.At(a))), java.Rank(float64(values.At(b))))
 	}
 }
 
