@@ -107,6 +107,26 @@ func TestSplitsOfPaimonTables(t *testing.T) {
 	}
 }
 
+// A key of another type hashes otherwise, so the older files cannot be pruned by it.
+func TestSplitsAfterABucketKeyIsWidened(t *testing.T) {
+	dir := testenv.Unpack(t, filepath.Join("..", "..", "testdata", "paimon", "fixtures.tar.gz"), "bucket_default_int")
+	source := filepath.Join(dir, "bucket_default_int")
+	text, err := os.ReadFile(filepath.Join(source, "schema", "schema-0"))
+	check(t, err)
+	widened := strings.Replace(strings.Replace(string(text), `"INT"`, `"BIGINT"`, 1), `"id" : 0`, `"id" : 1`, 1)
+	check(t, os.WriteFile(filepath.Join(source, "schema", "schema-1"), []byte(widened), 0o644))
+	_, s, request, err := wholeScan(t, source, winnow.Options{}, winnow.Query{})
+	check(t, err)
+	c := start(t)
+	for _, key := range []int64{-1, -13, -1 << 31} { // each is in Paimon's rows once
+		request := with(request, object{"paimon": true, "filters": compared("k", "=", key)})
+		got, err := c.read(request, c.plan(request, nil), s)
+		if err != nil || !slices.Equal(slices.Concat(got...), []string{fmt.Sprint(key, ";")}) {
+			t.Errorf("k = %d: got %q and error %v", key, got, err)
+		}
+	}
+}
+
 func writeNumbers(t *testing.T, path string, first int64, groups int) {
 	const groupRows = 10
 	var ids []any

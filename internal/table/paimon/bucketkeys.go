@@ -1,6 +1,7 @@
 package paimon
 
 import (
+	"maps"
 	"slices"
 	"sync"
 
@@ -67,8 +68,8 @@ func (s *snapshot) pinnedKeys(conjuncts []predicate.Conjunct) (*keyBuckets, erro
 	if !listed {
 		return nil, nil
 	}
-	// The rows of an older file lie where the key of its own time put them.
-	for id := range s.schemaFiles {
+	// The rows of an older file lie where the key of its own time put them. A split lists no schemas, but brings its own.
+	for _, id := range slices.AppendSeq(slices.Collect(maps.Keys(s.schemaFiles)), maps.Keys(s.pinned)) {
 		old, err := s.table.loadSchema(s.reader, s.state, id)
 		if err != nil {
 			return nil, err
