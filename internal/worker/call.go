@@ -134,7 +134,7 @@ func (c *call) plan(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		described := calendarOf(p.Schema).columnOf(trail[0])
+		described := c.columnOf(trail[0])
 		if err := described.check(); err != nil {
 			return err
 		}

@@ -20,48 +20,38 @@ type column struct {
 	Scale int32 `json:"scale,omitempty"`
 	// Instant: a timestamp is one whatever the time zone.
 	Instant bool `json:"instant,omitempty"`
-	// Finer: a filter sees fractions of a microsecond, which Spark does not.
+	// Finer: in some file a filter may see fractions of a microsecond, which Spark does not.
 	Finer bool `json:"finer,omitempty"`
-	// Julian: a date or a timestamp is in the hybrid calendar of Spark 2.
+	// Julian: some file may have it in the hybrid calendar of Spark 2.
 	Julian   bool     `json:"julian,omitempty"`
 	Children []column `json:"children,omitempty"`
 }
 
-// calendar says which of a table's values are in the hybrid calendar, by Spark's own rule.
-type calendar struct{ int96, others bool }
-
-func calendarOf(s *schema.Schema) calendar {
-	metadata := s.Arrow.Metadata()
-	version, bySpark := metadata.GetValue("org.apache.spark.version")
-	return calendar{
-		int96:  bySpark && (version < "3.1.0" || metadata.FindKey("org.apache.spark.legacyINT96") >= 0),
-		others: bySpark && (version < "3.0.0" || metadata.FindKey("org.apache.spark.legacyDateTime") >= 0),
-	}
-}
-
-func (old calendar) columnsOf(fields []*schema.Field) []column {
+func (c *call) columnsOf(fields []*schema.Field) []column {
 	columns := make([]column, len(fields))
 	for i, f := range fields {
-		columns[i] = old.columnOf(f)
+		columns[i] = c.columnOf(f)
 	}
 	return columns
 }
 
-func (old calendar) columnOf(f *schema.Field) column {
-	c := column{Name: f.Arrow.Name, Type: f.Arrow.Type.Name(), Children: old.columnsOf(f.Children)}
+// columnOf describes a field for all of a table's files, of which its schema may have seen only two.
+func (c *call) columnOf(f *schema.Field) column {
+	out := column{Name: f.Arrow.Name, Type: f.Arrow.Type.Name(), Children: c.columnsOf(f.Children)}
+	inPlainFiles := !c.Paimon && (!f.Virtual() || f.IsFallback())
 	switch t := f.Arrow.Type.(type) {
 	case *arrow.FixedSizeBinaryType:
-		c.Width = int32(t.ByteWidth)
+		out.Width = int32(t.ByteWidth)
 	case arrow.DecimalType:
-		c.Precision, c.Scale = t.GetPrecision(), t.GetScale()
+		out.Precision, out.Scale = t.GetPrecision(), t.GetScale()
 	case *arrow.Date32Type:
-		c.Julian = old.others
+		out.Julian = inPlainFiles
 	case *arrow.TimestampType:
 		int96 := f.Leaf.Domain == parquet.Int96
-		c.Scale, c.Instant, c.Finer = 3*int32(t.Unit), t.TimeZone != "" || int96, t.Unit == arrow.Nanosecond || int96 && !f.Leaf.FromSpark
-		c.Julian = int96 && old.int96 || t.TimeZone != "" && old.others
+		out.Scale, out.Instant, out.Finer = 3*int32(t.Unit), t.TimeZone != "" || int96, t.Unit == arrow.Nanosecond || int96
+		out.Julian = inPlainFiles && out.Instant
 	}
-	return c
+	return out
 }
 
 // check refuses what Spark has no type for.

@@ -7,12 +7,15 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"github.com/winnow/winnow/internal/index"
 	"github.com/winnow/winnow/internal/memory"
 	"github.com/winnow/winnow/internal/plan"
 	"github.com/winnow/winnow/internal/rank"
 	"github.com/winnow/winnow/internal/scan"
 	"github.com/winnow/winnow/internal/split"
+	"github.com/winnow/winnow/internal/table"
 )
 
 type orderTerm struct {
@@ -62,30 +65,49 @@ func (c *call) read(ctx context.Context) error {
 	return nil
 }
 
+// scan sends the rows of some parts, and returns their number.
 func (c *call) scan(ctx context.Context, parts split.Split, q scan.Query) (total int64, err error) {
-	t := split.Pruned{Table: split.Pinned(c.Paimon, c.pin, parts, c.options.paimon.Storage), Columns: c.Parts}
 	env := c.newEnv(ctx)
 	if rules := c.options.indexRules; rules.Policy != plan.Never && !env.Disabled.Has(plan.Index) {
 		env.Indexes = &plan.Indexes{IndexRules: rules, Finder: index.Finder{Home: c.indexHome}, Threads: env.Threads, Warner: env}
 	}
-	s, err := scan.Start(env, c.workers, memory.Pool{}, t, q)
+	calendarsAgree := c.Paimon
+	err = c.eachBatch(env, parts, q, func(rows int64, batch arrow.RecordBatch) error {
+		if total += rows; batch == nil {
+			return c.send(countFrame, binary.LittleEndian.AppendUint64(nil, uint64(rows)))
+		}
+		if !calendarsAgree && mayDependOnCalendar(batch) {
+			if err := c.refuseHybrid(ctx, parts, q); err != nil {
+				return err
+			}
+			calendarsAgree = true
+		}
+		return c.sendBatch(batch)
+	})
+	return total, err
+}
+
+func (c *call) pinned(parts split.Split) table.Table {
+	return split.Pruned{Table: split.Pinned(c.Paimon, c.pin, parts, c.options.paimon.Storage), Columns: c.Parts}
+}
+
+// eachBatch lends use each result of a scan. That of a count has no batch.
+func (c *call) eachBatch(env *table.Env, parts split.Split, q scan.Query, use func(rows int64, batch arrow.RecordBatch) error) (err error) {
+	s, err := scan.Start(env, c.workers, memory.Pool{}, c.pinned(parts), q)
 	if err != nil {
-		return 0, err
+		return err
 	}
 	defer func() { err = cmp.Or(err, s.Close()) }()
 	for {
 		rows, batch, err := s.Next()
 		if rows == 0 {
-			return total, err
+			return err
 		}
-		if total += rows; batch == nil {
-			err = c.send(countFrame, binary.LittleEndian.AppendUint64(nil, uint64(rows)))
-		} else {
-			err = c.sendBatch(batch)
+		if err = use(rows, batch); batch != nil {
 			batch.Release()
 		}
 		if err != nil {
-			return total, err
+			return err
 		}
 	}
 }

@@ -81,10 +81,9 @@ func (c *call) describe(ctx context.Context) error {
 		err = fault.New(fault.ErrInvalid, "only a Paimon table has snapshots, tags and branches, and the source is not one")
 	}
 	s := snapshot.Schema()
-	old := calendarOf(s)
-	d := description{Paimon: c.Paimon, Columns: old.columnsOf(s.Fields), Hidden: old.columnsOf(s.Hidden)}
+	d := description{Paimon: c.Paimon, Columns: c.columnsOf(s.Fields), Hidden: c.columnsOf(s.Hidden)}
 	if !c.Paimon {
-		d.Hidden = old.columnsOf([]*schema.Field{schema.FileField, schema.RowField})
+		d.Hidden = c.columnsOf([]*schema.Field{schema.FileField, schema.RowField})
 	}
 	d.SparkSchema, _ = s.Arrow.Metadata().GetValue("org.apache.spark.sql.parquet.row.metadata")
 	if err = cmp.Or(err, snapshot.Close()); err != nil {

@@ -91,6 +91,37 @@ def test_the_old_calendar_is_refused_where_it_differs(spark, load, conf, tmp_pat
             refused.collect()
 
 
+def test_each_file_has_its_own_calendar(spark, load, conf, tmp_path):
+    files = {"a": ("CORRECTED", "0001-01-01"), "b": ("LEGACY", "2026-03-04"), "d": ("CORRECTED", "1000-01-01")}
+
+    def add(name, mode, day):
+        for kind in ("datetime", "int96"):
+            conf(f"spark.sql.parquet.{kind}RebaseModeInWrite", mode)
+        row = f"SELECT {ord(name)} AS id, DATE '{day}' AS day, array(TIMESTAMP '{day}') AS instants"
+        spark.sql(row).write.parquet(str(tmp_path / f"part={name}"))
+
+    for name, (mode, day) in files.items():
+        add(name, mode, day)
+    assert as_text(load(tmp_path)) == as_text(spark.read.parquet(str(tmp_path)))
+    add("c", "LEGACY", "1000-01-01")
+    frame = load(tmp_path)
+    assert as_text(frame.where("id <> 99")) == as_text(spark.read.parquet(str(tmp_path)).where("id <> 99"))
+    for refused in (frame.select("instants"), frame.where("day = '1000-01-01'").select("id")):
+        with pytest.raises(Exception, match="part=c.*hybrid calendar"):
+            refused.collect()
+
+
+def test_int96_of_another_writer_is_compared_in_microseconds(spark, load, write, tmp_path):
+    for name in "ac":
+        row = f"SELECT {ord(name)}L AS id, timestamp_micros(1) AS at"
+        spark.sql(row).write.parquet(str(tmp_path / name))
+    finer = {"id": [0, 1], "at": pa.array([1999, 1001], pa.timestamp("ns"))}
+    write(finer, "b/impala.parquet", use_deprecated_int96_timestamps=True)
+    frame = load(tmp_path)
+    assert ids(frame.where("at = timestamp_micros(1)")) == [0, 1, 97, 99]
+    assert [row.id for row in frame.orderBy("at", "id").limit(1).collect()] == [0]
+
+
 def test_splits_are_even_and_in_order(load, numbers, conf):
     conf("spark.sql.files.minPartitionNum", 4)
     rows = load(numbers).where("id >= 4000").selectExpr("id", "_row", "spark_partition_id()").collect()

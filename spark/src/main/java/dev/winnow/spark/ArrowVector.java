@@ -22,7 +22,6 @@ final class ArrowVector extends ColumnVector {
     UNSIGNED,
     HALF_FLOAT,
     OTHER_UNIT,
-    JULIAN,
     NULLS
   }
 
@@ -72,9 +71,6 @@ final class ArrowVector extends ColumnVector {
   }
 
   private static Form formOf(Field field) {
-    if (field.least > Long.MIN_VALUE) {
-      return Form.JULIAN;
-    }
     switch (field.type) {
       case "null":
         return Form.NULLS;
@@ -147,8 +143,7 @@ final class ArrowVector extends ColumnVector {
     if (form == Form.UNSIGNED) {
       return Platform.getShort(bytes, values + 2L * row) & 0xffff;
     }
-    int stored = Platform.getInt(bytes, values + 4L * row);
-    return form == Form.SAME ? stored : (int) checkCalendar(stored);
+    return Platform.getInt(bytes, values + 4L * row);
   }
 
   @Override
@@ -160,18 +155,7 @@ final class ArrowVector extends ColumnVector {
     if (form == Form.SAME) {
       return stored;
     }
-    return checkCalendar(
-        field.scale == 3 ? Math.multiplyExact(stored, 1000L) : field.scale == 9 ? Math.floorDiv(stored, 1000L) : stored);
-  }
-
-  private long checkCalendar(long value) {
-    if (value < field.least) {
-      throw new WinnowException(
-          "column \"" + field.name + "\" has a date before 1582-10-15 or a timestamp before 1900 in the hybrid calendar"
-              + " of Spark 2, which is not supported; read it with format(\"parquet\")",
-          false);
-    }
-    return value;
+    return field.scale == 3 ? Math.multiplyExact(stored, 1000L) : Math.floorDiv(stored, 1000L);
   }
 
   @Override

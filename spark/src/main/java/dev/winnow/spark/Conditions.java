@@ -122,9 +122,6 @@ final class Conditions {
     if (right == null || !right.comparesAsItIs() || !column.comparesAsItIs() || !right.type.equals(column.type)) {
       return null;
     }
-    if (column.julian() || right.julian()) {
-      return null;
-    }
     return test(op, column).set("other", Json.array(Arrays.asList(right.path)));
   }
 

@@ -20,8 +20,6 @@ import org.apache.spark.sql.types.YearMonthIntervalType;
 /** A column, or a part of one, as Arrow holds it. internal/worker/column.go describes it. */
 final class Field implements Serializable {
   private static final long serialVersionUID = 1L;
-  private static final long FIRST_GREGORIAN_DAY = -141_427;
-  private static final long MICROS_OF_1900 = -2_208_988_800_000_000L;
 
   final String name;
   final String type;
@@ -30,8 +28,7 @@ final class Field implements Serializable {
   final int scale;
   final boolean instant;
   final boolean finer;
-  /** The least value that means what it does in Spark. Below it, the files' calendar differs. */
-  final long least;
+  final boolean julian;
   final Field[] children;
 
   private Field(String name, String type, JsonNode node, Field[] children) {
@@ -43,8 +40,7 @@ final class Field implements Serializable {
     scale = node.path("scale").asInt();
     instant = node.path("instant").asBoolean();
     finer = node.path("finer").asBoolean();
-    boolean julian = node.path("julian").asBoolean();
-    least = !julian ? Long.MIN_VALUE : type.equals("date32") ? FIRST_GREGORIAN_DAY : MICROS_OF_1900;
+    julian = node.path("julian").asBoolean();
   }
 
   /** Returns a struct of the columns in some lists. */
@@ -178,6 +174,6 @@ final class Field implements Serializable {
   }
 
   private List<Object> layout() {
-    return Arrays.asList(type, precision, scale, instant, finer, least);
+    return Arrays.asList(type, precision, scale, instant, finer, julian);
   }
 }

@@ -87,7 +87,7 @@ final class Pushdown
   @Override
   public boolean pushTopN(SortOrder[] orders, int limit) {
     List<Operand> keys = Arrays.stream(orders).map(order -> table.operand(order.expression())).collect(Collectors.toList());
-    if (limit > MOST_TOP_ROWS || !keys.stream().allMatch(key -> key != null && key.comparesAsItIs()) || !pushLimit(limit)) {
+    if (limit > MOST_TOP_ROWS || !keys.stream().allMatch(key -> key != null && key.ranksAsItIs()) || !pushLimit(limit)) {
       return false;
     }
     ArrayNode terms = query.putArray("order");
