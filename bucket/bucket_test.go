@@ -106,6 +106,14 @@ func TestMatchingAgainstNaive(t *testing.T) {
 	})
 }
 
+func TestMatchingOfTuplesIsNotExact(t *testing.T) {
+	id := filter.Col(bucket.Column)
+	set, exact, err := bucket.Matching(filter.Tuple{id, id}.In([][]int{{1, 2}, {2, 1}, {3, 3}}))
+	if err != nil || !set.Contains(3) || exact && !set.Equal(bucket.Eq(3)) {
+		t.Errorf("got %v, %v, %v; only bucket 3 passes", set, exact, err)
+	}
+}
+
 func TestBadJSON(t *testing.T) {
 	for _, text := range []string{`{}`, `[1]`, `[[1]]`, `[[2,1]]`, `[[0,null]]`, `[[0,1,2]]`, `[[0,2147483648]]`} {
 		if err := new(bucket.Set).UnmarshalJSON([]byte(text)); !errors.Is(err, fault.ErrInvalid) {

@@ -45,7 +45,7 @@ func (s Set) Filter() filter.Expr {
 func (s Set) String() string { return s.Filter().String() }
 
 // Matching returns the buckets in which a row may pass a filter, by SQL's rules
-// for NULL. It is exact, so every row of them passes, if the filter names no other column.
+// for NULL. It is exact, so every row of them passes, if the filter has no other column and no tuple.
 func Matching(e filter.Expr) (s Set, exact bool, err error) {
 	finder := &onlyBucket{field: schema.ConstantField(0, Column, encoding.Int32, parquet.Type{})}
 	conjuncts, err := (&predicate.Filter{Terms: []filter.Expr{e}, MaxDepth: filter.DefaultMaxDepth}).Bind(finder)
@@ -54,25 +54,25 @@ func Matching(e filter.Expr) (s Set, exact bool, err error) {
 	}
 	s = All()
 	for _, c := range conjuncts {
-		s = s.Intersect(passing(c.Node.SettleReflexive(finder.field)))
+		s = s.Intersect(finder.passing(c.Node.SettleReflexive(finder.field)))
 	}
-	return s, !finder.metOthers, nil
+	return s, !finder.inexact, nil
 }
 
 type onlyBucket struct {
-	field     *schema.Field
-	metOthers bool
+	field   *schema.Field
+	inexact bool
 }
 
 func (f *onlyBucket) Find(path []string) (*schema.Field, error) {
 	if len(path) == 1 && strings.EqualFold(path[0], Column) {
 		return f.field, nil
 	}
-	f.metOthers = true
+	f.inexact = true
 	return nil, predicate.ErrOutOfSight
 }
 
-func passing(n *predicate.Node) (s Set) {
+func (f *onlyBucket) passing(n *predicate.Node) (s Set) {
 	switch n.Op {
 	case predicate.False:
 	case predicate.Column:
@@ -83,12 +83,13 @@ func passing(n *predicate.Node) (s Set) {
 		s = newSet(spans...)
 	case predicate.Or:
 		for _, child := range n.Children {
-			s = s.Union(passing(child))
+			s = s.Union(f.passing(child))
 		}
 	default:
+		f.inexact = f.inexact || n.Op != predicate.And && n.Op != predicate.True
 		s = All()
 		for _, child := range n.Children {
-			s = s.Intersect(passing(child))
+			s = s.Intersect(f.passing(child))
 		}
 	}
 	return s

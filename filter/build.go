@@ -63,7 +63,9 @@ func (c Column) In(values ...any) Expr {
 		if !isList(v) {
 			members = []any{v}
 		}
-		if list.addAll(members, math.MaxInt64) != nil {
+		if err := list.addAll(members, math.MaxInt64); err != nil && isList(v) {
+			list.addValue(refused{err})
+		} else if err != nil {
 			list.addValue(v) // for the scan to report
 		}
 	}

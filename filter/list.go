@@ -49,8 +49,7 @@ func isList(v any) bool {
 }
 
 func listLength(v any) (int, bool) {
-	value := reflect.ValueOf(v)
-	if v == nil || value.Kind() == reflect.Pointer && value.IsNil() {
+	if v == nil || isNilPointer(v) {
 		return 0, false
 	}
 	switch v := v.(type) {
@@ -63,10 +62,15 @@ func listLength(v any) (int, bool) {
 	case *arrow.Chunked:
 		return v.Len(), true
 	}
-	if value.Kind() != reflect.Slice && value.Kind() != reflect.Array || isBytes(value.Type()) {
-		return 0, false
+	if value := reflect.ValueOf(v); isSequence(value) {
+		return value.Len(), true
 	}
-	return value.Len(), true
+	return 0, false
+}
+
+func isNilPointer(v any) bool {
+	value := reflect.ValueOf(v)
+	return value.Kind() == reflect.Pointer && value.IsNil()
 }
 
 // addAll copies in the members of v, for which isList holds.

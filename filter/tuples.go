@@ -87,6 +87,9 @@ func (t Tuple) fill(lists []List, tuples any, limit int64) error {
 
 // columnsOf returns nil unless tuples are held column by column.
 func (t Tuple) columnsOf(tuples any) (ByColumn, error) {
+	if isNilPointer(tuples) {
+		return nil, invalid("the keys are a nil %T", tuples)
+	}
 	var fields []arrow.Field
 	var column func(i int) any
 	switch v := tuples.(type) {

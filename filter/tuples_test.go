@@ -35,7 +35,7 @@ func TestTuplesKeepTheirOrder(t *testing.T) {
 	}
 	for mention, tuples := range map[string]any{
 		"takes a list of tuples": 7, "tuple 1 has 3 values": [][]int{{1, 2, 3}}, "must be exported": []struct{ a, b bool }{{}},
-		"column 2 has 0": ByColumn{[]int{1}, []int{}},
+		"column 2 has 0": ByColumn{[]int{1}, []int{}}, "a nil *array.Struct": (*array.Struct)(nil),
 	} {
 		if _, err := Parse("(a, b) IN ?", tuples); err == nil || !strings.Contains(err.Error(), mention) {
 			t.Errorf("%T gave %v, want %q", tuples, err, mention)

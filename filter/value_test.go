@@ -111,6 +111,13 @@ func TestArrowParams(t *testing.T) {
 	}
 }
 
+func TestABuiltListKeepsItsFault(t *testing.T) {
+	list := Col("a").In([]any{1, time.Second}).(In).List
+	if _, err := Value(list.Others[0]); err == nil || !strings.Contains(err.Error(), "member 2: a duration is not a filter value") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestBuilders(t *testing.T) {
 	a := Col("a")
 	for want, e := range map[string]Expr{
