@@ -13,8 +13,9 @@ import (
 //
 // An exported field takes the column that its `winnow:"name"` tag names, or else
 // the one of its own name, ignoring case and underscores. The tag may be a path
-// such as "a.b", or "-" to skip the field. If q.Columns is nil, just T's columns
-// are read and each must exist; otherwise fields that it leaves out stay zero.
+// such as "a.b", a hidden column such as "_row", or "-" to skip the field. If
+// q.Columns is nil, just T's columns are read and each must exist; otherwise
+// fields that it leaves out stay zero.
 //
 //	Column                Field
 //	integer               any integer or float type

@@ -1,12 +1,14 @@
 package winnow_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"strings"
 	"testing"
 
 	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/testfile"
 )
 
 // sampleRows keeps every row of the sample that q matches, up to the first error.
@@ -56,6 +58,31 @@ func TestRowsWithChosenColumns(t *testing.T) {
 	rows, err := sampleRows[event](t.Context(), t, winnow.Query{Columns: []string{"url", "size"}, Limit: new(int64(1))})
 	if err != nil || len(rows) != 1 || rows[0] != (event{Size: 138}) {
 		t.Errorf("got %v, %v", rows, err)
+	}
+}
+
+func TestRowsWithHiddenColumns(t *testing.T) {
+	stored := testfile.File{
+		Fields:  []testfile.Field{{Name: "row", Type: testfile.Type{Physical: testfile.Int32}}},
+		Columns: [][]any{{[]byte{7, 0, 0, 0}}},
+	}.Bytes()
+	d, err := winnow.DefaultEngine().OpenReader(t.Context(), winnow.Options{}, "seats", bytes.NewReader(stored), int64(len(stored)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	type seat struct {
+		Row      int
+		Position int    `winnow:"_row"`
+		File     string `winnow:"_file"`
+	}
+	var got []seat
+	for row, err := range winnow.Rows[seat](t.Context(), d, winnow.Query{}) {
+		if got = append(got, row); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if len(got) != 1 || got[0] != (seat{7, 0, "seats"}) {
+		t.Errorf("got %v", got)
 	}
 }
 

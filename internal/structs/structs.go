@@ -45,14 +45,22 @@ func goFields(t reflect.Type) (fields []goField, err error) {
 }
 
 // find returns the column of that name, else the only one that differs just in
-// case and underscores, else -1.
+// case and underscores, else -1. Row may be _row if there is no row, but _row is never row.
 func find(columns []arrow.Field, name string) (int, error) {
 	if i := slices.IndexFunc(columns, func(c arrow.Field) bool { return c.Name == name }); i >= 0 {
 		return i, nil
 	}
+	i, err := findAlike(columns, name, hidden(name))
+	if i < 0 && err == nil && !hidden(name) {
+		return findAlike(columns, name, true)
+	}
+	return i, err
+}
+
+func findAlike(columns []arrow.Field, name string, amongHidden bool) (int, error) {
 	found := -1
 	for i, column := range columns {
-		if strings.EqualFold(strings.ReplaceAll(column.Name, "_", ""), strings.ReplaceAll(name, "_", "")) {
+		if hidden(column.Name) == amongHidden && strings.EqualFold(strings.ReplaceAll(column.Name, "_", ""), strings.ReplaceAll(name, "_", "")) {
 			if found >= 0 {
 				return -1, fault.New(fault.ErrInvalid, "%s fits both %q and %q; choose with a tag such as `winnow:%[2]q`",
 					name, columns[found].Name, column.Name)
@@ -62,6 +70,9 @@ func find(columns []arrow.Field, name string) (int, error) {
 	}
 	return found, nil
 }
+
+// hidden reports whether a name is spelled as those of the hidden columns are.
+func hidden(name string) bool { return strings.HasPrefix(name, "_") }
 
 func missing(field goField) error {
 	return fault.New(fault.ErrInvalid, "no column fits the field %s; name one with a `winnow:\"name\"` tag, or skip it with `winnow:\"-\"`", field.Name)
@@ -76,13 +87,13 @@ func Columns(t reflect.Type, schema *arrow.Schema) ([]string, error) {
 	columns, selected := schema.Fields(), []string{}
 	for _, field := range fields {
 		i, err := find(columns, field.column)
-		name := field.column // with a dot, a path for the scan to resolve
+		name := field.column // a path or a hidden column is for the scan to resolve
 		switch {
 		case err != nil:
 			return nil, err
 		case i >= 0:
 			name = filter.Col(columns[i].Name).String()
-		case !strings.Contains(name, "."):
+		case !strings.Contains(name, ".") && !hidden(name):
 			return nil, missing(field)
 		}
 		if !slices.Contains(selected, name) {
