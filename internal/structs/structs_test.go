@@ -120,7 +120,7 @@ func TestMisfits(t *testing.T) {
 
 func TestColumns(t *testing.T) {
 	var fields []arrow.Field
-	for _, name := range []string{"user_id", "a.b", "x", "_x", "unused"} {
+	for _, name := range []string{"user_id", "a.b", "x", "x_", "unused"} {
 		fields = append(fields, arrow.Field{Name: name, Type: int64s})
 	}
 	schema := arrow.NewSchema(fields, nil)
