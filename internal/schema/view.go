@@ -81,7 +81,7 @@ func (v *View) Find(path []string) (*Field, error) {
 // follow returns the file's counterpart of the last of a trail of the table's fields, or nil.
 func (v *View) follow(trail []*Field) (*Field, error) {
 	if last := trail[len(trail)-1]; v.Table == v.File || last.Virtual() && !last.IsFallback() {
-		return last, nil
+		return last, v.checkHidden(last)
 	}
 	var ours, theirs *Field
 	for _, step := range trail {
@@ -102,6 +102,15 @@ func (v *View) follow(trail []*Field) (*Field, error) {
 		}
 	}
 	return theirs, nil
+}
+
+// checkHidden refuses a hidden column in a file that stores one of its name, which the table has not seen.
+func (v *View) checkHidden(f *Field) error {
+	if f != RowField && f != FileField || named(v.Table.Fields, f.Arrow.Name) != nil || named(v.File.Fields, f.Arrow.Name) == nil {
+		return nil
+	}
+	return fault.New(fault.ErrSchema, "column %q is stored in %s, and is the hidden one in the first and last files; --schema union reads the stored one",
+		f.Arrow.Name, v.Path)
 }
 
 // pair matches the fields of two structs, or with nil of the two schemas.
