@@ -108,16 +108,13 @@ func (d *Dataset) findKeyColumns(ctx context.Context, names []string, request *k
 	})
 }
 
-// findKeyColumn takes a name as it stands, and failing that as a path with dots and quotes.
-func findKeyColumn(in *schema.Schema, name string) (filter.Column, *schema.Field, error) {
-	c := filter.Col(name)
-	trail, err := in.Find(c.Path)
-	if path, parseErr := filter.ParseColumn(name); err != nil && parseErr == nil {
-		c.Path = path.Path
-		trail, err = in.Find(c.Path)
-	}
+func findKeyColumn(in *schema.Schema, name string) (c filter.Column, _ *schema.Field, err error) {
+	trail, err := in.FindNamed(name)
 	if err != nil {
 		return c, nil, err
+	}
+	for _, f := range trail {
+		c.Path = append(c.Path, f.Arrow.Name)
 	}
 	field := trail[len(trail)-1]
 	if field.Refusal == nil && field.Shape != schema.Primitive {

@@ -230,34 +230,3 @@ func (p *parser) column(wanted string) Column {
 	}
 	return column
 }
-
-// ParseColumn reads a column's name, or a path such as a.b or "a.b".c. Unlike
-// a filter, it needs quotes only around a name that has a dot or a quote in
-// it, or space at either end.
-func ParseColumn(text string) (result Column, err error) {
-	defer func() {
-		if err != nil {
-			err = fault.New(fault.ErrInvalid, "bad column name `%s`: %s", printable(head(text, 48)), err.(*Error).Message)
-		}
-	}()
-	defer catch(&err)
-	var column Column
-	for rest, more := text, true; more; {
-		l := lexer{text: strings.TrimSpace(rest)}
-		quoted := strings.HasPrefix(l.text, `"`)
-		var name, bare string
-		if quoted {
-			name = l.quoted()
-		}
-		bare, rest, more = strings.Cut(l.text[l.offset:], ".")
-		switch bare = strings.TrimSpace(bare); {
-		case quoted && bare != "", strings.Contains(bare, `"`):
-			l.fail(0, "put double quotes around a whole name, and write a quote inside them twice")
-		case !quoted && bare == "":
-			l.fail(0, "a name is missing; put one that has a dot in double quotes")
-		}
-		column.Quoted = quoted && column.Path == nil
-		column.Path = append(column.Path, name+bare)
-	}
-	return column, nil
-}

@@ -279,18 +279,6 @@ func TestNowIsFixedOnce(t *testing.T) {
 	}
 }
 
-func TestParseColumn(t *testing.T) {
-	for text, want := range map[string]string{
-		"a": "$a", "a.b": "$a/b", `"a.b".c`: "$a.b/c", ` a . "b""" `: `$a/b"`, "user-id 2": "$user-id 2", "not": "$not", `""`: "$",
-		"": "", "a.": "", "a..b": "", `"a`: "", `"a"b`: "", `a"b`: "",
-	} {
-		column, err := ParseColumn(text)
-		if want == "" && !errors.Is(err, fault.ErrInvalid) || want != "" && (err != nil || dump(column) != want) {
-			t.Errorf("ParseColumn(%q) = %s, %v; want %q", text, dump(column), err, want)
-		}
-	}
-}
-
 func FuzzParse(f *testing.F) {
 	for _, c := range parseCases {
 		f.Add(c[0])
@@ -299,9 +287,7 @@ func FuzzParse(f *testing.F) {
 		f.Add(c.text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		if column, err := ParseColumn(text); err == nil {
-			checkRoundTrip(t, IsNull{column})
-		}
+		checkRoundTrip(t, IsNull{Col(strings.Split(text, ".")...)})
 		e, err := Parse(text)
 		if err != nil {
 			failure := err.(*Error)

@@ -18,7 +18,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	arrowmemory "github.com/apache/arrow-go/v18/arrow/memory"
 
-	"github.com/winnow/winnow/filter"
 	"github.com/winnow/winnow/internal/fault"
 	"github.com/winnow/winnow/internal/few"
 	"github.com/winnow/winnow/internal/metrics"
@@ -154,7 +153,7 @@ func (s *Scan) resolveInSchema() error {
 		s.trails = make([][]*schema.Field, len(columns))
 		for i, name := range columns {
 			var err error
-			if s.trails[i], err = findColumn(whole, name); err != nil {
+			if s.trails[i], err = whole.FindNamed(name); err != nil {
 				return err
 			}
 		}
@@ -188,17 +187,6 @@ func (s *Scan) schemaOf(trails [][]*schema.Field) *arrow.Schema {
 	}
 	metadata := s.whole.Arrow.Metadata()
 	return arrow.NewSchema(fields, &metadata)
-}
-
-// findColumn takes a name as it stands, and failing that as a path with dots and quotes.
-func findColumn(in *schema.Schema, name string) ([]*schema.Field, error) {
-	trail, err := in.Find([]string{name})
-	if misnamed, ok := errors.AsType[*schema.NameError](err); ok && misnamed.Absent {
-		if column, parseErr := filter.ParseColumn(name); parseErr == nil {
-			return in.Find(column.Path)
-		}
-	}
-	return trail, err
 }
 
 // Next returns the next rows: their number, and unless counting a batch that

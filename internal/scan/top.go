@@ -64,7 +64,7 @@ func (s *Scan) resolveOrder() error {
 	trails := make([][]*schema.Field, len(s.order))
 	for i, term := range s.query.Order {
 		var err error
-		if trails[i], err = findColumn(s.whole, term.Name); err != nil {
+		if trails[i], err = s.whole.FindNamed(term.Name); err != nil {
 			return err
 		}
 		if s.order[i], err = rank.NewColumn(term, trails[i][len(trails[i])-1]); err != nil {

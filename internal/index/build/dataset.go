@@ -183,12 +183,12 @@ func (w wish) compare(other wish) int {
 
 // resolve finds a column as the user named it, and checks that it can be indexed.
 func (d *Dataset) resolve(name string, kind index.Kind) (wish, error) {
-	trail, err := d.find(name)
+	trail, err := d.snapshot.Schema().FindNamed(name)
 	if misnamed, ok := errors.AsType[*schema.NameError](err); ok && misnamed.Absent {
 		if widened, widenErr := d.snapshot.Widen(); widenErr != nil {
 			return wish{}, widenErr
 		} else if widened {
-			trail, err = d.find(name)
+			trail, err = d.snapshot.Schema().FindNamed(name)
 		}
 	}
 	if err != nil {
@@ -211,15 +211,6 @@ func (d *Dataset) resolve(name string, kind index.Kind) (wish, error) {
 		err = fault.New(fault.ErrInvalid, "column %s is %v, and --text-columns takes only text; use --columns", w.name(), f.Arrow.Type)
 	}
 	return w, err
-}
-
-// find takes a name as it stands, and failing that as a path with dots and quotes.
-func (d *Dataset) find(name string) ([]*schema.Field, error) {
-	trail, err := d.snapshot.Schema().Find([]string{name})
-	if column, parseErr := filter.ParseColumn(name); err != nil && parseErr == nil {
-		return d.snapshot.Schema().Find(column.Path)
-	}
-	return trail, err
 }
 
 func (d *Dataset) resolveAll(columns, textColumns []string) (wishes []wish, err error) {
