@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/winnow/winnow"
 )
@@ -99,6 +100,28 @@ func BenchmarkFullScan(b *testing.B) {
 			for b.Loop() {
 				run(b, open(b, winnow.NewEngine(winnow.EngineOptions{Threads: threads}), events), winnow.Query{}, nil)
 			}
+		})
+	}
+}
+
+// BenchmarkThreads runs each first query of the scan family on one thread and on two, in turn.
+func BenchmarkThreads(b *testing.B) {
+	scans := byPyarrow[slices.IndexFunc(byPyarrow, func(w workload) bool { return w.name == "user_lookup" }):]
+	for _, w := range scans {
+		b.Run(w.name, func(b *testing.B) {
+			v := newLiterals(b)
+			var speedups []float64
+			for b.Loop() {
+				query := winnow.Query{Where: w.where(v), Columns: w.columns}
+				seconds := func(threads int) float64 {
+					began := time.Now()
+					run(b, open(b, winnow.NewEngine(winnow.EngineOptions{Threads: threads}), w.source), query, nil)
+					return time.Since(began).Seconds()
+				}
+				speedups = append(speedups, seconds(1)/seconds(2))
+			}
+			slices.Sort(speedups)
+			b.ReportMetric(speedups[len(speedups)/2], "speedup")
 		})
 	}
 }
