@@ -7,8 +7,8 @@ import (
 	"io"
 	"net/http"
 	"strconv"
-	"sync"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/winnow/winnow/internal/fault"
