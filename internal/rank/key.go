@@ -8,8 +8,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/winnow/winnow/internal/fault"
+	"github.com/winnow/winnow/internal/gather"
 	"github.com/winnow/winnow/internal/parquet"
-	"github.com/winnow/winnow/internal/rowfilter/gather"
 	"github.com/winnow/winnow/internal/schema"
 )
 

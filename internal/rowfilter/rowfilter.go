@@ -11,10 +11,10 @@ import (
 	arrowmemory "github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/winnow/winnow/internal/fault"
+	"github.com/winnow/winnow/internal/gather"
 	"github.com/winnow/winnow/internal/kernel"
 	"github.com/winnow/winnow/internal/memory"
 	"github.com/winnow/winnow/internal/predicate"
-	"github.com/winnow/winnow/internal/rowfilter/gather"
 	"github.com/winnow/winnow/internal/schema"
 	"github.com/winnow/winnow/internal/selection"
 )

@@ -9,8 +9,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 
 	"github.com/winnow/winnow/internal/encoding"
+	"github.com/winnow/winnow/internal/gather"
 	"github.com/winnow/winnow/internal/kernel"
-	"github.com/winnow/winnow/internal/rowfilter/gather"
 	"github.com/winnow/winnow/internal/selection"
 )
 

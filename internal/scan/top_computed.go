@@ -1,8 +1,8 @@
 package scan
 
 import (
+	"github.com/winnow/winnow/internal/gather"
 	"github.com/winnow/winnow/internal/rank"
-	"github.com/winnow/winnow/internal/rowfilter/gather"
 )
 
 // keepTask searches a table.Computed. Its rows go by only once, so it copies

@@ -9,9 +9,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/winnow/winnow/internal/fault"
+	"github.com/winnow/winnow/internal/gather"
 	"github.com/winnow/winnow/internal/memory"
 	"github.com/winnow/winnow/internal/rank"
-	"github.com/winnow/winnow/internal/rowfilter/gather"
 )
 
 // winners holds the output columns of the best rows, and gives them in order.

@@ -15,7 +15,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/winnow/winnow/internal/fault"
-	"github.com/winnow/winnow/internal/rowfilter/gather"
+	"github.com/winnow/winnow/internal/gather"
 )
 
 // Input is a sorted run: each key is above the one before.

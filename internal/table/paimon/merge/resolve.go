@@ -2,7 +2,7 @@ package merge
 
 import (
 	"github.com/winnow/winnow/internal/fault"
-	"github.com/winnow/winnow/internal/rowfilter/gather"
+	"github.com/winnow/winnow/internal/gather"
 )
 
 // action is what a record does to a column.

@@ -9,7 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/winnow/winnow/internal/fault"
-	"github.com/winnow/winnow/internal/rowfilter/gather"
+	"github.com/winnow/winnow/internal/gather"
 )
 
 // The kinds of record. Odd ones are retractions.
