@@ -19,7 +19,13 @@ type Finder struct {
 
 	mu      sync.Mutex
 	folders map[string]*listing
+
+	checkingHome sync.Once
+	homeErr      error
 }
+
+// ErrNoHome says that the folder which the user named for indexes does not exist.
+var ErrNoHome = errors.New("no such folder of indexes")
 
 // listing is what one look at a folder of sidecars showed.
 type listing struct {
@@ -48,13 +54,13 @@ func (h *Home) Remote(data *source.File) bool {
 }
 
 // Open returns a file's sidecar, which the caller closes, or nil if it has none.
-// An error names the sidecar that cannot be used.
+// An error names the sidecar that cannot be used, or is ErrNoHome.
 func (f *Finder) Open(data *source.File) (*Sidecar, error) {
 	folder, rest := f.Home.Split(data.Object.Path)
 	l := f.listing(folder)
 	l.looking.Do(func() { l.look(f.Home, data, folder) })
 	if !l.exists {
-		return nil, nil
+		return nil, f.checkHome(data)
 	}
 	path := l.Sidecar(rest)
 	var obj storage.Object
@@ -79,6 +85,27 @@ func (f *Finder) Open(data *source.File) (*Sidecar, error) {
 		return nil, nil
 	}
 	return s, fault.InFile(err, storage.Redact(path))
+}
+
+// checkHome tells a mistyped folder from one that has nothing for these files.
+// Once a Home's has been seen, it is not looked for again.
+func (f *Finder) checkHome(data *source.File) error {
+	h := f.Home
+	if h.store == nil || h.seen.Load() {
+		return nil
+	}
+	f.checkingHome.Do(func() {
+		if h.Remote(data) {
+			data.Metrics.Add(metrics.ReadRequests, 1)
+		}
+		obj, err := h.store.Stat(data.Ctx, h.dir, 0)
+		if errors.Is(err, fs.ErrNotExist) || err == nil && !obj.Dir {
+			f.homeErr = fault.New(ErrNoHome, "no index is used, since --index-dir names no folder: %s", storage.Redact(h.dir))
+		} else if data.Ctx.Err() == nil {
+			h.seen.Store(true)
+		}
+	})
+	return f.homeErr
 }
 
 func (f *Finder) listing(folder string) *listing {

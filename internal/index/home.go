@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -28,6 +29,7 @@ type Home struct {
 
 	store storage.Store // of dir
 	dir   string
+	seen  atomic.Bool // a scan has looked for dir, and did not find it missing
 	// remote has what is known of remote folders.
 	remote sync.Map
 }

@@ -207,3 +207,60 @@ func TestUpdatingAnUnreadableSidecar(t *testing.T) {
 	}
 	checkActions(t, build(t, d, []string{"n"}), "built n:v")
 }
+
+func TestABuildThatFailsLeavesNoFolder(t *testing.T) {
+	folder := t.TempDir()
+	path := write(t, filepath.Join(folder, "a.parquet"), smallFile(0))
+	for _, dir := range []string{"", filepath.Join(folder, "new", "indexes")} {
+		ctx, cancel := context.WithCancel(t.Context())
+		opts := winnow.IndexOptions{Columns: []string{"s"}, OnProgress: func(winnow.IndexProgress) { cancel() }}
+		_, err := open(t, path, winnow.Options{IndexDir: dir}).BuildIndexes(ctx, opts)
+		if left := must(os.ReadDir(folder)); !errors.Is(err, context.Canceled) || len(left) != 1 {
+			t.Errorf("got %v, and the folder has %v", err, left)
+		}
+	}
+}
+
+func TestALinkToAFolderOfSidecarsStays(t *testing.T) {
+	path := write(t, filepath.Join(t.TempDir(), "a.parquet"), smallFile(0))
+	if err := os.Symlink(t.TempDir(), filepath.Dir(sidecarOf(path))); err != nil {
+		t.Skip(err)
+	}
+	build(t, open(t, path, always), []string{"n"})
+	checkStrategy(t, open(t, path, always), "n = 42", "index")
+}
+
+func TestABuildOverTwoStoresSparesOtherFilesSidecars(t *testing.T) {
+	remote, local := s3test.New(t), t.TempDir()
+	named := []string{remote.Put("a.parquet", smallFile(0)), write(t, filepath.Join(local, "a.parquet"), smallFile(0))}
+	other := open(t, remote.Put("b.parquet", smallFile(1)), always)
+	build(t, other, []string{"n"})
+	build(t, must(winnow.NewEngine(winnow.EngineOptions{}).Open(t.Context(), always, named...)), []string{"n"})
+	if state := must(other.Indexes(t.Context()))[0].State; state != "valid" {
+		t.Errorf("the other file's sidecar is %s", state)
+	}
+}
+
+// checkMistypedHome takes a folder of indexes that does not exist yet.
+func checkMistypedHome(t *testing.T, home string) {
+	folder := t.TempDir()
+	first := write(t, filepath.Join(folder, "p=1", "a.parquet"), smallFile(0))
+	second := write(t, filepath.Join(folder, "p=2", "a.parquet"), smallFile(0))
+	opts := winnow.Options{IndexDir: home, IndexPolicy: "always"}
+	r := must(scan(t, open(t, folder, opts), "n = 42"))
+	if len(r.rows) != 6 || len(r.warnings) != 1 || !strings.HasSuffix(r.warnings[0], "names no folder: "+home) {
+		t.Errorf("got %d rows and the warnings %q", len(r.rows), r.warnings)
+	}
+	build(t, open(t, first, opts), []string{"n"})
+	for _, path := range []string{first, second} {
+		if r := lookupIn(0).check(t, open(t, path, opts), smallRows); r.warnings != nil {
+			t.Errorf("once it exists, got the warnings %q", r.warnings)
+		}
+	}
+}
+
+func TestAMistypedHomeWarns(t *testing.T) {
+	checkMistypedHome(t, filepath.Join(t.TempDir(), "indexes"))
+}
+
+func TestAMistypedHomeWarnsOnS3(t *testing.T) { checkMistypedHome(t, s3test.New(t).URL+"/indexes") }

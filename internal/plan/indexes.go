@@ -129,8 +129,11 @@ func (e *evidence) sidecar() *fileIndex {
 		x.opening.Do(func() {
 			var err error
 			x.sidecar, err = ix.Finder.Open(file)
-			x.opened.Store(true)
-			e.abandon(x, err)
+			if x.opened.Store(true); errors.Is(err, index.ErrNoHome) {
+				ix.Warner.WarnOnce("index folder", "%v", err)
+			} else {
+				e.abandon(x, err)
+			}
 		})
 		e.fileIndex = x
 	}

@@ -6,18 +6,11 @@ import (
 	"io/fs"
 	"maps"
 	"slices"
-	"sync"
 
 	"github.com/winnow/winnow/internal/fault"
 	"github.com/winnow/winnow/internal/index"
 	"github.com/winnow/winnow/storage"
 )
-
-// Progress is how far a build has come.
-type Progress struct {
-	Files, FilesDone int
-	Fraction         float64
-}
 
 // usualMemory is what sorting takes when there is no limit. More would not make it faster.
 const usualMemory = 64 << 20
@@ -44,6 +37,8 @@ func (d *Dataset) Build(columns, textColumns []string, progress func(Progress)) 
 		width = int(min(int64(width), max(1, limit/(32<<20))))
 		memory = min(memory, limit/2/int64(width))
 	}
+	d.removeAbandoned() // first, since they may be what fills the disk
+	defer d.removeEmptyFolders()
 	tally := d.newTally(progress)
 	err = d.each(width, func(o *opened) error {
 		all := slices.Clone(wishes)
@@ -76,27 +71,6 @@ func (d *Dataset) nothingToUpdate() error {
 		}
 	}
 	return fault.New(fault.ErrInvalid, "there is no index to bring up to date; %s", mend)
-}
-
-type nameKey struct {
-	name string
-	kind index.Kind
-}
-
-// indexedBefore returns the columns that sidecars name and the table still has.
-func (d *Dataset) indexedBefore() map[nameKey]wish {
-	had, tried := map[nameKey]wish{}, map[nameKey]bool{}
-	for _, e := range d.entries {
-		for _, s := range e.Sections {
-			if key := (nameKey{s.Name, s.Kind}); !tried[key] {
-				tried[key] = true
-				if w, err := d.resolve(s.Name, s.Kind); err == nil {
-					had[key] = w
-				}
-			}
-		}
-	}
-	return had
 }
 
 // build rewrites the sidecar, unless it has every part and all its bytes are sound.
@@ -191,6 +165,8 @@ func (d *Dataset) Drop(columns, textColumns []string, whole bool) ([]Status, err
 	for _, w := range wishes[:len(columns)] { // a column goes with every index on it
 		wishes = append(wishes, wish{index.Trigrams, w.path})
 	}
+	d.removeAbandoned()
+	defer d.removeEmptyFolders()
 	err = d.each(d.env.Threads, func(o *opened) error {
 		if len(wishes) == 0 || o.sidecar == nil {
 			return o.delete()
@@ -216,41 +192,4 @@ func (d *Dataset) Drop(columns, textColumns []string, whole bool) ([]Status, err
 		err = d.sweep(whole && len(wishes) == 0)
 	}
 	return d.statuses(), err
-}
-
-// tally adds up the progress of the files, by their rows.
-type tally struct {
-	mu     sync.Mutex
-	report func(Progress)
-	Progress
-	rows      float64
-	fractions map[*entry]float64
-}
-
-func (d *Dataset) newTally(report func(Progress)) *tally {
-	t := &tally{report: report, fractions: map[*entry]float64{}}
-	for _, e := range d.entries {
-		if !e.passOver {
-			t.Files, t.rows = t.Files+1, t.rows+float64(e.Rows+1)
-		}
-	}
-	return t
-}
-
-func (t *tally) of(e *entry) func(float64) {
-	return func(fraction float64) { t.advance(e, fraction, 0) }
-}
-
-func (t *tally) done(e *entry) { t.advance(e, 1, 1) }
-
-func (t *tally) advance(e *entry, fraction float64, files int) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.Fraction = min(1, t.Fraction+(fraction-t.fractions[e])*float64(e.Rows+1)/t.rows)
-	if t.fractions[e], t.FilesDone = fraction, t.FilesDone+files; t.FilesDone == t.Files {
-		t.Fraction = 1
-	}
-	if t.report != nil {
-		t.report(t.Progress)
-	}
 }

@@ -6,15 +6,11 @@ import (
 	"cmp"
 	"errors"
 	"io/fs"
-	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/winnow/winnow/filter"
 	"github.com/winnow/winnow/internal/fault"
 	"github.com/winnow/winnow/internal/index"
-	"github.com/winnow/winnow/internal/parquet"
 	"github.com/winnow/winnow/internal/schema"
 	"github.com/winnow/winnow/internal/source"
 	"github.com/winnow/winnow/internal/table"
@@ -42,7 +38,13 @@ type Dataset struct {
 	env      *table.Env
 	snapshot table.Snapshot
 	entries  []*entry
-	folders  []index.Folder
+	folders  []folder
+}
+
+// folder holds the sidecars of files that are in dataStore.
+type folder struct {
+	index.Folder
+	dataStore storage.Store
 }
 
 // entry is one stored file.
@@ -63,14 +65,14 @@ func Open(env *table.Env, snapshot table.Snapshot, home *index.Home) (*Dataset, 
 	d, folders, seen := &Dataset{env: env, snapshot: snapshot}, map[string]index.Folder{}, map[string]bool{}
 	for _, f := range table.Stored(files) {
 		data, rest := home.Split(f.Object.Path)
-		folder, known := folders[data]
+		place, known := folders[data]
 		if !known {
-			if folder, known = home.Folder(f.Store, data); !known {
+			if place, known = home.Folder(f.Store, data); !known {
 				return nil, fault.InFile(fault.New(fault.ErrUnsupported, "indexes cannot be kept beside this source; name a folder for them with --index-dir"), storage.Redact(f.Object.Path))
 			}
-			folders[data], d.folders = folder, append(d.folders, folder)
+			folders[data], d.folders = place, append(d.folders, folder{place, f.Store})
 		}
-		if e := (&entry{File: f, folder: folder, path: folder.Sidecar(rest)}); !seen[e.path] {
+		if e := (&entry{File: f, folder: place, path: place.Sidecar(rest)}); !seen[e.path] {
 			e.Status = Status{File: storage.Redact(f.Object.Path), Sidecar: storage.Redact(e.path), State: Missing}
 			d.entries, seen[e.path] = append(d.entries, e), true
 		}
@@ -167,118 +169,4 @@ func (d *Dataset) statuses() (all []Status) {
 		}
 	}
 	return all
-}
-
-// wish is a column to index, by the exact names that lead to it in the table.
-type wish struct {
-	kind index.Kind
-	path []string
-}
-
-func (w wish) name() string { return filter.Column{Path: w.path}.String() }
-
-func (w wish) compare(other wish) int {
-	return cmp.Or(cmp.Compare(w.kind, other.kind), slices.Compare(w.path, other.path))
-}
-
-// resolve finds a column as the user named it, and checks that it can be indexed.
-func (d *Dataset) resolve(name string, kind index.Kind) (wish, error) {
-	trail, err := d.snapshot.Schema().FindNamed(name)
-	if misnamed, ok := errors.AsType[*schema.NameError](err); ok && misnamed.Absent {
-		if widened, widenErr := d.snapshot.Widen(); widenErr != nil {
-			return wish{}, widenErr
-		} else if widened {
-			trail, err = d.snapshot.Schema().FindNamed(name)
-		}
-	}
-	if err != nil {
-		return wish{}, err
-	}
-	w, f := wish{kind: kind}, trail[len(trail)-1]
-	for _, step := range trail {
-		w.path = append(w.path, step.Arrow.Name)
-	}
-	switch {
-	case f.Refusal != nil:
-		err = f.Refusal
-	case f.Shape == schema.Struct && len(f.Children) > 0:
-		err = fault.New(fault.ErrInvalid, "column %s is a struct; index one of its fields, such as %[1]s.%s", w.name(), f.Children[0].Arrow.Name)
-	case f.Shape != schema.Primitive:
-		err = fault.New(fault.ErrInvalid, "column %s is a %s, which cannot be indexed", w.name(), f.Arrow.Type.Name())
-	case f.Virtual() && !f.IsFallback():
-		err = fault.New(fault.ErrInvalid, "column %s is not stored in the files, and needs no index", w.name())
-	case kind == index.Trigrams && f.Leaf.Domain != parquet.Bytes:
-		err = fault.New(fault.ErrInvalid, "column %s is %v, and --text-columns takes only text; use --columns", w.name(), f.Arrow.Type)
-	}
-	return w, err
-}
-
-func (d *Dataset) resolveAll(columns, textColumns []string) (wishes []wish, err error) {
-	for i, name := range slices.Concat(columns, textColumns) {
-		kind := index.Values
-		if i >= len(columns) {
-			kind = index.Trigrams
-		}
-		w, err := d.resolve(name, kind)
-		if err != nil {
-			return nil, err
-		}
-		wishes = append(wishes, w)
-	}
-	return wishes, nil
-}
-
-// parts returns the sections that the wishes come to in one file, which may lack some of the columns.
-func (d *Dataset) parts(o *opened, wishes []wish) (parts []part, err error) {
-	view := &schema.View{Table: d.snapshot.Schema(), File: o.schema, Path: o.Status.File}
-	if o.Managed != nil && o.Managed.Layout != nil {
-		if view.File, err = o.Managed.Layout.Rename(o.schema); err != nil {
-			return nil, fault.InFile(err, o.Status.File)
-		}
-		view.Table = view.File // its columns may have had other types
-	}
-	for _, w := range wishes {
-		f, err := view.Find(w.path)
-		if _, misnamed := errors.AsType[*schema.NameError](err); misnamed {
-			continue
-		} else if err != nil {
-			return nil, err
-		}
-		if f.Shape == schema.Primitive && index.Indexable(f.Leaf, w.kind) && !slices.ContainsFunc(parts, func(p part) bool { return p.leaf == f.Leaf && p.kind == w.kind }) {
-			parts = append(parts, part{w.kind, f.Leaf, w.name()})
-		}
-	}
-	return parts, nil
-}
-
-// sweep deletes the sidecars whose files are gone, or with all every one, and then any folder left empty.
-func (d *Dataset) sweep(all bool) error {
-	known := map[string]bool{}
-	for _, e := range d.entries {
-		known[e.path] = true
-	}
-	return d.env.EachOn(d.width(), len(d.folders), func(i int) error {
-		folder, ctx := d.folders[i], d.env.Ctx
-		objects, err := folder.Store.List(ctx, folder.Path)
-		if err != nil {
-			return nil // there is no such folder, or no leave to look in it
-		}
-		writer := folder.Store.(storage.Writer)
-		for _, obj := range objects {
-			name := path.Base(filepath.ToSlash(obj.Path))
-			data, isSidecar := folder.DataFile(name)
-			if !isSidecar || obj.Dir || known[folder.Path+"/"+name] {
-				continue
-			}
-			if _, err := d.entries[0].Store.Stat(ctx, data, 0); all || errors.Is(err, fs.ErrNotExist) {
-				if err := writer.Delete(ctx, obj.Path); err != nil && !errors.Is(err, fs.ErrNotExist) {
-					return fault.InFile(err, storage.Redact(obj.Path))
-				}
-			}
-		}
-		if folder.Store == storage.Local {
-			_ = writer.Delete(ctx, folder.Path) // which fails unless it is empty
-		}
-		return nil
-	})
 }

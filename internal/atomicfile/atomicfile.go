@@ -1,0 +1,125 @@
+// Package atomicfile replaces a local file all at once, and clears up after writers that died.
+//
+// The contents go to a draft, which is synced and then renamed. Where the file
+// system allows, a draft has no name until it is whole, so a kill leaves nothing.
+// Elsewhere it is a hidden file, locked for as long as its writer lives.
+package atomicfile
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// A draft's name is a dot, so many random characters, and the suffix.
+const randomLength, suffix = 12, ".tmp"
+
+// tryUnnamed is replaced by tests, to stand for a file system that has no such files.
+var tryUnnamed = createUnnamed
+
+// Write makes what write writes the contents of path, and makes any missing
+// folders. If it fails, all is as it was. Its errors name no path.
+func Write(ctx context.Context, path string, write func(io.Writer) error) error {
+	folder := filepath.Dir(path)
+	existing := nearestExisting(folder)
+	draft := filepath.Join(folder, "."+rand.Text()[:randomLength]+suffix)
+	var err error
+	file, link := tryUnnamed(existing)
+	if file != nil {
+		lock(file)
+	} else {
+		err = inFolder(folder, func() (err error) {
+			file, err = createNamed(draft)
+			return err
+		})
+	}
+	if err == nil {
+		if err = write(file); err == nil {
+			err = cmp.Or(file.Sync(), ctx.Err())
+		}
+		if err == nil && link != nil {
+			err = inFolder(folder, func() error { return link(draft) })
+		}
+		if err == nil {
+			err = renameOpen(file, draft, path)
+		}
+		_ = file.Close() // Sync has reported on the writes
+	}
+	if err != nil {
+		_ = os.Remove(draft)
+		for ; folder != existing; folder = filepath.Dir(folder) {
+			RemoveIfEmpty(folder)
+		}
+	}
+	return withoutPath(err)
+}
+
+func nearestExisting(folder string) string {
+	for {
+		if _, err := os.Lstat(folder); !errors.Is(err, fs.ErrNotExist) || folder == filepath.Dir(folder) {
+			return folder
+		}
+		folder = filepath.Dir(folder)
+	}
+}
+
+// inFolder makes a folder and calls create, and again if another process tidied up in between.
+func inFolder(folder string, create func() error) (err error) {
+	const tries = 10
+	for range tries {
+		if err = os.MkdirAll(folder, 0o777); err == nil {
+			err = create()
+		}
+		if !errors.Is(err, fs.ErrNotExist) {
+			break
+		}
+	}
+	return err
+}
+
+func createNamed(draft string) (*os.File, error) {
+	file, err := os.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return nil, err
+	}
+	lock(file)
+	if _, err := os.Lstat(draft); err != nil { // until it was locked, it looked abandoned
+		_ = file.Close()
+		return nil, err
+	}
+	return file, nil
+}
+
+// withoutPath keeps the draft's name out of an error of package os.
+func withoutPath(err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok && pathErr.Error() == err.Error() {
+		return pathErr.Err
+	}
+	if linkErr, ok := errors.AsType[*os.LinkError](err); ok {
+		return linkErr.Err
+	}
+	return err
+}
+
+// RemoveAbandoned deletes, as far as it can, a folder's drafts whose writers are dead.
+func RemoveAbandoned(folder string) {
+	entries, _ := os.ReadDir(folder)
+	for _, e := range entries {
+		if name := e.Name(); len(name) == 1+randomLength+len(suffix) && name[0] == '.' && strings.HasSuffix(name, suffix) && e.Type().IsRegular() {
+			removeUnlocked(filepath.Join(folder, name))
+		}
+	}
+}
+
+// RemoveIfEmpty deletes an empty folder, but never a link to one. It does not disturb a Write.
+func RemoveIfEmpty(folder string) {
+	if info, err := os.Lstat(folder); err == nil && info.IsDir() {
+		_ = os.Remove(folder)
+	}
+}

@@ -1,0 +1,18 @@
+//go:build !unix
+
+package atomicfile
+
+import "os"
+
+// Windows neither deletes nor renames a file that is open, so being open is the lock.
+
+func lock(*os.File) {}
+
+func renameOpen(file *os.File, draft, path string) error {
+	if err := file.Close(); err != nil {
+		return err
+	}
+	return os.Rename(draft, path)
+}
+
+func removeUnlocked(draft string) { _ = os.Remove(draft) }
