@@ -4,7 +4,6 @@ package testenv
 import (
 	"os"
 	"path/filepath"
-	"runtime"
 	"testing"
 )
 
@@ -17,11 +16,21 @@ func Missing(t testing.TB, format string, args ...any) {
 	t.Skipf(format, args...)
 }
 
+// repository is found from the folder that a test starts in, since -trimpath hides those of the sources.
+var repository = func() string {
+	folder, _ := os.Getwd()
+	for ; filepath.Dir(folder) != folder; folder = filepath.Dir(folder) {
+		if _, err := os.Stat(filepath.Join(folder, "go.mod")); err == nil {
+			break
+		}
+	}
+	return folder
+}()
+
 // Shared returns a path in the folder "shared" beside the repository.
 func Shared(t testing.TB, parts ...string) string {
 	t.Helper()
-	_, here, _, _ := runtime.Caller(0)
-	path := filepath.Join(here, "..", "..", "..", "..", "shared", filepath.Join(parts...))
+	path := filepath.Join(repository, "..", "shared", filepath.Join(parts...))
 	if _, err := os.Stat(path); err != nil {
 		Missing(t, "the test needs files that are kept beside the repository: %v", err)
 	}
