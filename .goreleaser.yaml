@@ -8,6 +8,8 @@ builds:
     goos: [linux, darwin, windows]
     goarch: [amd64, arm64]
     flags: [-trimpath]
+    # arrow-go's Parquet writer imports gRPC, whose trace pages would have the linker keep every exported method.
+    tags: [grpcnotrace]
     ldflags: ["-s -w -X main.release=v{{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
 

@@ -1,25 +1,13 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
-	"runtime/debug"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 )
-
-// release is set by the linker in a release's build.
-var release string
-
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); release == "" && ok {
-		return cmp.Or(info.Main.Version, "(devel)")
-	}
-	return cmp.Or(release, "(devel)")
-}
 
 const helpWidth = 80
 

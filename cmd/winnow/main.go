@@ -104,11 +104,10 @@ func newRoot() *cobra.Command {
 		Example: `  winnow scan events.parquet -w "tenant = 'tenant-00042'" -s ts,url
   winnow count logs/ -w "status != 'ok'"
   winnow explain events.parquet -w "country IN ('AB', 'CD')" --analyze`,
-		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.SetVersionTemplate("winnow {{.Version}}\n")
+	registerVersion(root)
 	var engine engineFlags
 	engine.register(root)
 	root.AddCommand(newScan(&engine), newCount(&engine), newExplain(&engine), newInspect(&engine), newIndex(&engine), newWorker(), newCompletion())
