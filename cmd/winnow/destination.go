@@ -10,8 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"sync/atomic"
-
-	"github.com/winnow/winnow"
 )
 
 // temporary names the unfinished output, for a process that must die in haste.
@@ -25,23 +23,25 @@ func removeTemporary() {
 
 // writeTo has write fill the file at path, or standard output if there is none.
 // A regular file changes only if write succeeds, and a source never does.
-func writeTo(ctx context.Context, path string, dataset *winnow.Dataset, write func(*os.File) error) error {
-	toStdout := path == "" || path == "-"
+func writeTo(ctx context.Context, path string, in inputs, write func(*os.File) error) error {
+	if path == "-" {
+		path = ""
+	}
 	stdout, _ := os.Stdout.Stat()
 	existing := stdout
-	if !toStdout {
+	if path != "" {
 		var err error
 		if existing, err = os.Stat(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return cannotWrite(path, err)
 		}
 	}
 	if existing != nil && existing.Mode().IsRegular() {
-		if err := refuseSource(ctx, path, existing, dataset); err != nil {
+		if err := in.protect(ctx, path, existing); err != nil {
 			return err
 		}
 	}
 	switch {
-	case toStdout || os.SameFile(existing, stdout): // as /dev/stdout is
+	case path == "" || os.SameFile(existing, stdout): // as /dev/stdout is
 		return write(os.Stdout)
 	case existing == nil || existing.Mode().IsRegular():
 		return replace(ctx, path, existing, write)
@@ -52,22 +52,6 @@ func writeTo(ctx context.Context, path string, dataset *winnow.Dataset, write fu
 		return cannotWrite(path, err)
 	}
 	return cmp.Or(write(file), file.Close())
-}
-
-func refuseSource(ctx context.Context, path string, output fs.FileInfo, dataset *winnow.Dataset) error {
-	// A table is more than its live data files.
-	for below, _ := filepath.Abs(followLinks(path)); filepath.Dir(below) != below; below = filepath.Dir(below) {
-		if _, err := os.Stat(filepath.Join(filepath.Dir(below), "schema", "schema-0")); err == nil {
-			return usageError("the output would overwrite a file of the Paimon table %s; choose another file", filepath.Dir(below))
-		}
-	}
-	sources, err := dataset.Files(ctx)
-	for _, source := range sources {
-		if info, err := os.Stat(source); err == nil && os.SameFile(info, output) {
-			return usageError("the output would overwrite the source %s; choose another file", source)
-		}
-	}
-	return err
 }
 
 // replace writes a hidden file beside path, which folder scans pass over, and

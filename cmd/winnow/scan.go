@@ -68,7 +68,7 @@ func (c *scanCommand) run(ctx context.Context, sources []string) error {
 		return err
 	}
 	defer scanner.Close()
-	err = writeTo(ctx, c.path, dataset, func(file *os.File) error { return c.copy(file, format, scanner) })
+	err = writeTo(ctx, c.path, inputs{sources, dataset.Files}, func(file *os.File) error { return c.copy(file, format, scanner) })
 	if progress.stop(); err != nil || !c.stats {
 		return err
 	}
