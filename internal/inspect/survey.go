@@ -143,20 +143,25 @@ func (s *survey) file(entry *table.File, number int) (_ *File, err error) {
 		for group, chunk := range part.chunks {
 			f.RowGroups[group].Bytes += chunk.Stated.Stored
 		}
-		s.mu.Lock()
-		c := s.columns[names[i]]
-		if c == nil {
-			c = &Column{Name: names[i], place: [2]int{number, i}, Codecs: []string{}, Encodings: []string{}, PageVersions: []int{}}
-			s.columns[c.Name] = c
-		} else if number < c.place[0] {
-			c.place = [2]int{number, i}
-		}
-		if c.add(part, sidecar); types[leaf] != "" {
-			include(&c.StoredTypes, types[leaf])
-		}
-		s.mu.Unlock()
+		s.add(names[i], [2]int{number, i}, types[leaf], part, sidecar)
 	}
 	return f, s.env.Ctx.Err()
+}
+
+// add takes in one file's part of a column. storedType is empty for a nested one.
+func (s *survey) add(name string, place [2]int, storedType string, part *columnPart, sidecar *index.Sidecar) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	c := s.columns[name]
+	if c == nil {
+		c = &Column{Name: name, place: place, Codecs: []string{}, Encodings: []string{}, PageVersions: []int{}}
+		s.columns[name] = c
+	} else if place[0] < c.place[0] {
+		c.place = place
+	}
+	if c.add(part, sidecar); storedType != "" {
+		include(&c.StoredTypes, storedType)
+	}
 }
 
 // namesOf returns each leaf's dotted path, under the names that a table format has since given its fields.
