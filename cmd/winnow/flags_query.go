@@ -31,7 +31,7 @@ func (f *queryFlags) registerWhere(command *cobra.Command) {
 func (f *queryFlags) register(command *cobra.Command) {
 	f.registerWhere(command)
 	flags := command.Flags()
-	flags.StringArrayVarP(&f.columns, "select", "s", nil, "`columns` to return, such as a,b.c (default: all)")
+	flags.StringArrayVarP(&f.columns, "select", "s", nil, "`columns` to return, such as a,b.c or '*,_file' (default: all)")
 	flags.VarP(&f.limit, "limit", "n", "return at most this many rows")
 	flags.StringArrayVar(&f.orderBy, "order-by", nil, "with --limit, return the first rows in this `order`, such as 'ts desc, id'; nulls come last")
 	flags.BoolVar(&f.unordered, "unordered", false, "return rows as they are ready, not in source order")
@@ -47,7 +47,28 @@ func (f *queryFlags) open(ctx context.Context, engine *engineFlags, sources []st
 		query.OnProgress = progress.start()
 	}
 	dataset, err := engine.open(ctx, sources)
+	if err == nil && slices.Contains(query.Columns, "*") {
+		query.Columns, err = expandStars(ctx, dataset, query.Columns)
+	}
 	return dataset, query, err
+}
+
+// expandStars puts all the dataset's columns in place of each *.
+func expandStars(ctx context.Context, dataset *winnow.Dataset, columns []string) (expanded []string, err error) {
+	schema, err := dataset.Schema(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range columns {
+		if name != "*" {
+			expanded = append(expanded, name)
+			continue
+		}
+		for _, field := range schema.Fields() {
+			expanded = append(expanded, field.Name)
+		}
+	}
+	return expanded, nil
 }
 
 func (f *queryFlags) query(engine *engineFlags) (winnow.Query, error) {

@@ -25,6 +25,17 @@ var flagGroups = []flagGroup{
 	{"Running", nil},
 }
 
+// refuseUnknownTopics makes 'winnow help WORD' a misuse like any other. Cobra's own would print the whole usage and succeed.
+func refuseUnknownTopics(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	if help, _, err := root.Find([]string{"help"}); err == nil {
+		help.Hidden, help.Args = true, func(_ *cobra.Command, topic []string) error {
+			_, _, err := root.Find(topic)
+			return err
+		}
+	}
+}
+
 // printUsage keeps a command's help to about a screen, by leaving the flags that all share to the root's.
 func printUsage(command *cobra.Command) error {
 	var help strings.Builder

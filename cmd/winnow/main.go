@@ -111,6 +111,7 @@ func newRoot() *cobra.Command {
 	var engine engineFlags
 	engine.register(root)
 	root.AddCommand(newScan(&engine), newCount(&engine), newExplain(&engine), newInspect(&engine), newIndex(&engine), newWorker(), newCompletion())
+	refuseUnknownTopics(root)
 	root.SetUsageFunc(printUsage)
 	root.SetFlagErrorFunc(suggestFlag)
 	registerCompletions(root, &engine)

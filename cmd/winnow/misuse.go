@@ -55,18 +55,23 @@ func suggestFlag(command *cobra.Command, err error) error {
 // filterWord is an operator that stands apart, as it does in few paths.
 var filterWord = regexp.MustCompile(`(?i)(^| )([=!<>]=?|<>|like|between)( |$)`)
 
+// bareName is how most columns are named, and few files.
+var bareName = regexp.MustCompile(`^\w+,?$`)
+
 // explainMissing adds to the error of a missing source what it may have been meant as.
 func explainMissing(err error, sources []string) error {
 	if !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	for _, source := range sources {
+	for i, source := range sources {
 		switch _, missing := os.Stat(source); {
 		case missing == nil:
 		case source == "-":
 			return fmt.Errorf("%w; Parquet is read out of order, so save standard input to a file first", err)
 		case filterWord.MatchString(source):
 			return fmt.Errorf("%w; a filter goes after -w, in quotes", err)
+		case i > 0 && bareName.MatchString(source):
+			return fmt.Errorf("%w; if it is a column, join it to the others with a comma, as in -s a,b", err)
 		}
 	}
 	return err
