@@ -46,17 +46,32 @@ func (e *evidence) groupsAhead(reached int64) float64 {
 	return 1 + (peers-1)*min(1, float64(reached)/float64(e.reach.entered.Load()+2))
 }
 
-// lookingPays reports whether so much is at stake that a remote sidecar, if
-// there is one, would be worth the round trips to find and search it.
-func (e *evidence) lookingPays() bool {
-	var stored int64
+// indexableBytes returns the size of the group's chunks that an index might spare testing.
+func (e *evidence) indexableBytes() (stored, uncompressed int64) {
 	for _, step := range e.plan.Steps {
 		eachIndexable(step.Node, func(test *predicate.Test) {
 			if c, _ := e.chunk(test); c != nil {
-				stored += c.Pages.Length
+				stored, uncompressed = stored+c.Pages.Length, uncompressed+c.UncompressedSize
 			}
 		})
 	}
+	return stored, uncompressed
+}
+
+// nearlyDone reports whether statistics have left one row group of many, so
+// small that testing it takes no longer than opening and searching a sidecar.
+func (e *evidence) nearlyDone() bool {
+	if e.plan.Peers != 1 || len(e.group.File.Footer.GroupRows) <= parquet.BlockGroups || e.reach.entered.Load() > 1 {
+		return false
+	}
+	_, uncompressed := e.indexableBytes()
+	return uncompressed <= 128<<10
+}
+
+// lookingPays reports whether so much is at stake that a remote sidecar, if
+// there is one, would be worth the round trips to find and search it.
+func (e *evidence) lookingPays() bool {
+	stored, _ := e.indexableBytes()
 	const roundTrips, leastInFile = 4, 512 << 10
 	file := e.group.File
 	inFile := float64(stored) * e.cover() / float64(e.group.Rows) * e.groupsAhead(e.reach.entered.Load()-e.prunedSoFar())

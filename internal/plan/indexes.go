@@ -123,7 +123,7 @@ func (e *evidence) sidecar() *fileIndex {
 			return nil
 		}
 		x := ix.of(file)
-		if !x.opened.Load() && ix.Policy == Auto && ix.Finder.Home.Remote(file) && !e.lookingPays() {
+		if !x.opened.Load() && ix.Policy == Auto && (e.nearlyDone() || ix.Finder.Home.Remote(file) && !e.lookingPays()) {
 			return nil
 		}
 		x.opening.Do(func() {
