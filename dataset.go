@@ -129,12 +129,16 @@ func (d *Dataset) newEnv(ctx context.Context, counters *metrics.Counters, warn f
 
 // inspect looks at the dataset without scanning it. Warnings are left to scans.
 func (d *Dataset) inspect(ctx context.Context, counters *metrics.Counters, look func(table.Snapshot) error) error {
+	return d.withSnapshot(d.newEnv(ctx, counters, func(string) {}), look)
+}
+
+func (d *Dataset) withSnapshot(env *table.Env, use func(table.Snapshot) error) error {
 	return fault.Guard(func() error {
-		snapshot, err := d.table.Snapshot(d.newEnv(ctx, counters, func(string) {}), nil)
+		snapshot, err := d.table.Snapshot(env, nil)
 		if err != nil {
 			return err
 		}
-		return cmp.Or(look(snapshot), snapshot.Close())
+		return cmp.Or(use(snapshot), snapshot.Close())
 	})
 }
 

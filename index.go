@@ -1,10 +1,8 @@
 package winnow
 
 import (
-	"cmp"
 	"context"
 
-	"github.com/winnow/winnow/internal/fault"
 	"github.com/winnow/winnow/internal/index"
 	"github.com/winnow/winnow/internal/index/build"
 	"github.com/winnow/winnow/internal/metrics"
@@ -103,16 +101,12 @@ func (d *Dataset) Indexes(ctx context.Context) ([]FileIndex, error) {
 func (d *Dataset) maintainIndexes(ctx context.Context, warn func(string), do func(*build.Dataset) ([]build.Status, error)) ([]FileIndex, error) {
 	var statuses []build.Status
 	env := d.newEnv(ctx, new(metrics.Counters), warn)
-	err := fault.Guard(func() error {
-		snapshot, err := d.table.Snapshot(env, nil)
-		if err != nil {
-			return err
-		}
+	err := d.withSnapshot(env, func(snapshot table.Snapshot) error {
 		files, err := build.Open(env, snapshot, d.indexHome)
 		if err == nil {
 			statuses, err = do(files)
 		}
-		return cmp.Or(err, snapshot.Close())
+		return err
 	})
 	if err != nil {
 		return nil, err

@@ -2,14 +2,13 @@ package winnow
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 
 	"github.com/winnow/winnow/internal/draw"
-	"github.com/winnow/winnow/internal/fault"
 	"github.com/winnow/winnow/internal/inspect"
 	"github.com/winnow/winnow/internal/metrics"
+	"github.com/winnow/winnow/internal/table"
 )
 
 // Inspection describes a dataset: its schema, its layout, and what can prune
@@ -21,13 +20,9 @@ type Inspection struct{ report inspect.Report }
 func (d *Dataset) Inspect(ctx context.Context) (*Inspection, error) {
 	var report *inspect.Report
 	env := d.newEnv(ctx, new(metrics.Counters), func(string) {})
-	err := fault.Guard(func() error {
-		snapshot, err := d.table.Snapshot(env, nil)
-		if err != nil {
-			return err
-		}
+	err := d.withSnapshot(env, func(snapshot table.Snapshot) (err error) {
 		report, err = inspect.Describe(env, snapshot, d.indexHome)
-		return cmp.Or(err, snapshot.Close())
+		return err
 	})
 	if err != nil {
 		return nil, err

@@ -3,6 +3,8 @@ package schema
 import (
 	"errors"
 	"strings"
+
+	"github.com/winnow/winnow/internal/parquet"
 )
 
 // FindNamed is Find for a name as a user writes it outside a filter. It takes
@@ -42,4 +44,20 @@ func cutQuoted(text string) (name, rest string, found bool) {
 		}
 	}
 	return "", text, false
+}
+
+// PathTo returns the names that lead to a leaf, or nil. It ends at a list or a
+// map, as a filter's names do.
+func PathTo(fields []*Field, leaf *parquet.Leaf) []string {
+	for _, f := range fields {
+		if f.Shape == Primitive && f.Leaf == leaf {
+			return []string{f.Arrow.Name}
+		}
+		if rest := PathTo(f.Children, leaf); rest != nil && f.Shape == List {
+			return []string{f.Arrow.Name}
+		} else if rest != nil {
+			return append([]string{f.Arrow.Name}, rest...)
+		}
+	}
+	return nil
 }

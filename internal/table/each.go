@@ -13,7 +13,7 @@ import (
 // Each calls do for 0 to n-1, on as many goroutines as suit the store, and returns the first error in that order.
 func (e *Env) Each(n int, store storage.Store, do func(i int) error) error {
 	width := e.Threads
-	if _, remote := store.(storage.Remote); remote {
+	if source.IsRemote(store) {
 		width = source.RemoteRequests
 	} else if n < 4 {
 		width = 1

@@ -10,7 +10,6 @@ import (
 
 	"github.com/winnow/winnow/internal/cache"
 	"github.com/winnow/winnow/internal/fault"
-	"github.com/winnow/winnow/internal/metrics"
 	"github.com/winnow/winnow/internal/predicate"
 	"github.com/winnow/winnow/internal/schema"
 	"github.com/winnow/winnow/internal/selection"
@@ -57,24 +56,11 @@ type Deleted interface {
 
 // locate finds a managed file's size and version.
 func (f *File) locate(env *Env) (obj storage.Object, err error) {
-	_, remote := f.Store.(storage.Remote)
-	tail := 0
-	if remote { // the same request brings the footer, unless that is likely to be cached
-		key := cache.Key{File: cache.Digest(f.Object.Path), Kind: cache.Seen}
-		if _, seen := cache.Get[bool](env.Cache, key); !seen {
-			tail = 64 << 10
-			env.Cache.Put(key, true, 0)
-		}
-	}
 	for _, path := range append([]string{f.Object.Path}, f.Managed.Elsewhere...) {
-		if remote {
-			env.Metrics.Add(metrics.ReadRequests, 1)
-		}
-		if obj, err = f.Store.Stat(env.Ctx, path, tail); !errors.Is(err, fs.ErrNotExist) {
+		if obj, err = env.StatWithFooter(f.Store, path, 64<<10); !errors.Is(err, fs.ErrNotExist) {
 			break
 		}
 	}
-	env.Metrics.Add(metrics.BytesRead, int64(len(obj.Tail)))
 	return obj, fault.InFile(err, storage.Redact(f.Object.Path))
 }
 

@@ -6,9 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/winnow/winnow/internal/cache"
 	"github.com/winnow/winnow/internal/fault"
-	"github.com/winnow/winnow/internal/metrics"
 	"github.com/winnow/winnow/storage"
 )
 
@@ -20,36 +18,20 @@ type listings struct {
 	trees   memo[struct{}]
 }
 
-func (s *snapshot) countRequest(store storage.Store) {
-	if _, remote := store.(storage.Remote); remote {
-		s.env.Metrics.Add(metrics.ReadRequests, 1)
-	}
-}
-
 // stat describes a named path. The first time that a remote one is seen, the
 // same request brings what is usually its whole footer; later ones only check its version.
 func (s *snapshot) stat(store storage.Store, path string, alone bool) (storage.Object, error) {
 	return s.listings.objects.get(path, func() (storage.Object, error) {
-		tail := 0
-		if _, remote := store.(storage.Remote); remote {
-			key := cache.Key{File: cache.Digest(path), Kind: cache.Seen}
-			if _, seen := cache.Get[bool](s.env.Cache, key); !seen {
-				if tail = 16 << 10; alone {
-					tail = 512 << 10 // often its page indexes too
-				}
-				s.env.Cache.Put(key, true, 0)
-			}
+		if alone {
+			return s.env.StatWithFooter(store, path, 512<<10) // often its page indexes too
 		}
-		s.countRequest(store)
-		obj, err := store.Stat(s.env.Ctx, path, tail)
-		s.env.Metrics.Add(metrics.BytesRead, int64(len(obj.Tail)))
-		return obj, err
+		return s.env.StatWithFooter(store, path, 16<<10)
 	})
 }
 
 func (s *snapshot) list(store storage.Store, dir string) ([]storage.Object, error) {
 	objects, err := s.listings.folders.get(dir, func() ([]storage.Object, error) {
-		s.countRequest(store)
+		s.env.CountLookup(store)
 		objects, err := store.List(s.env.Ctx, dir)
 		// A store gives the files under a folder with an empty name, which has no path to be listed by.
 		unnamed := strings.TrimSuffix(dir, "/") + "//"
@@ -68,7 +50,7 @@ func (s *snapshot) listTree(root *place) error {
 		return nil
 	}
 	_, err := s.listings.trees.get(root.Path, func() (struct{}, error) {
-		s.countRequest(root.store)
+		s.env.CountLookup(root.store)
 		objects, err := lister.ListTree(s.env.Ctx, root.Path)
 		if err == nil {
 			s.listings.folders.offer(root.Path, s.listings.learnTree(root.Path, objects))

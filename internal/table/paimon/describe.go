@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/winnow/winnow/internal/parquet"
@@ -118,7 +117,7 @@ func (s *snapshot) describeManifest(m *manifest) ManifestFacts {
 	facts := ManifestFacts{
 		Name: m.Name, Bytes: m.Size, Added: m.Added, Deleted: m.Deleted, MinBucket: m.MinBucket, MaxBucket: m.MaxBucket,
 		Partitions: []PartitionRange{},
-		Sidecar:    slices.ContainsFunc(m.ExtraFiles, func(name string) bool { return strings.HasSuffix(name, ".avro.sidecar") }),
+		Sidecar:    slices.ContainsFunc(m.ExtraFiles, namesSidecar),
 	}
 	for k, f := range s.schema.partition {
 		leaf, bounds := f.engineField(k).Leaf, PartitionRange{Column: f.Name}

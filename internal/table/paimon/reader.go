@@ -9,7 +9,6 @@ import (
 
 	"github.com/winnow/winnow/internal/cache"
 	"github.com/winnow/winnow/internal/fault"
-	"github.com/winnow/winnow/internal/metrics"
 	"github.com/winnow/winnow/internal/source"
 	"github.com/winnow/winnow/internal/table"
 	"github.com/winnow/winnow/storage"
@@ -32,19 +31,12 @@ func (p place) join(names ...string) place {
 	return place{p.store, strings.TrimSuffix(p.path, "/") + "/" + strings.Join(names, "/")}
 }
 
-func (p place) remote() bool {
-	_, remote := p.store.(storage.Remote)
-	return remote
-}
+func (p place) remote() bool { return source.IsRemote(p.store) }
 
 func (p place) blame(err error) error { return fault.InFile(err, storage.Redact(p.path)) }
 
 func (r *reader) stat(p place, tail int64) (storage.Object, error) {
-	if p.remote() {
-		r.env.Metrics.Add(metrics.ReadRequests, 1)
-	}
-	obj, err := p.store.Stat(r.env.Ctx, p.path, int(min(max(tail, 0), largestMetadata)))
-	r.env.Metrics.Add(metrics.BytesRead, int64(len(obj.Tail)))
+	obj, err := r.env.Stat(p.store, p.path, int(min(max(tail, 0), largestMetadata)))
 	if err == nil && obj.Dir {
 		err = fault.Corrupt("a folder is where a file should be")
 	}
@@ -53,9 +45,7 @@ func (r *reader) stat(p place, tail int64) (storage.Object, error) {
 
 // numbered lists the files named prefix-N in a folder.
 func (r *reader) numbered(dir place, prefix string) (map[int64]storage.Object, error) {
-	if dir.remote() {
-		r.env.Metrics.Add(metrics.ReadRequests, 1)
-	}
+	r.env.CountLookup(dir.store)
 	objects, err := dir.store.List(r.env.Ctx, dir.path)
 	found := map[int64]storage.Object{}
 	for _, obj := range objects {

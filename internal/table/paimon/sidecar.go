@@ -123,9 +123,13 @@ func parseSidecar(data []byte, size, entries int64) *sidecar {
 	return s
 }
 
+func namesSidecar(name string) bool {
+	return strings.HasSuffix(name, ".avro.sidecar") && plainName(name)
+}
+
 // loadSidecar returns nil if the manifest has none that can be used.
 func (s *snapshot) loadSidecar(m *manifest) *sidecar {
-	i := slices.IndexFunc(m.ExtraFiles, func(name string) bool { return strings.HasSuffix(name, ".avro.sidecar") && plainName(name) })
+	i := slices.IndexFunc(m.ExtraFiles, namesSidecar)
 	if i < 0 || s.schema.option("manifest.sidecar.enabled", "") == "false" {
 		return nil
 	}
