@@ -55,7 +55,7 @@ func (b *builder) writeTree(p part) error {
 	err := b.eachValue(p.leaf, 0, 0.5, func(row int64, value []byte, null bool) {
 		if null && p.kind == index.Values {
 			tree.AddNull(row)
-		} else if !null && sorter.add(uint32(row), value) >= room && sorted.err == nil {
+		} else if !null && sorted.err == nil && sorter.add(uint32(row), value) >= room {
 			sorter.drain(sorted)
 			_ = sorted.endRun() // the last call returns the first failure
 		}
