@@ -109,12 +109,12 @@ func (c *Cursor) locate(err error) error {
 func (c *Cursor) start(rows Rows, count int) error {
 	chunk := c.reader.chunk
 	c.few = c.inParts() && chunk.Pages.Length >= sparsePage &&
-		min(int64(count)*sparseRead, int64(rows.Bits.Last()-rows.Bits.Next(0))*int64(c.leaf.Width)) < chunk.Pages.Length*int64(max(rows.Len, usualRows))/max(chunk.Group.Rows, usualRows)/2
+		min(int64(count)*sparseRead, int64(rows.Bits.Last()-rows.Bits.Next(0))*int64(c.leaf.Width)) < chunk.Pages.Length*int64(max(rows.Len, UsualPageRows))/max(chunk.Group.Rows, UsualPageRows)/2
 	return c.reader.start(int64(count) == chunk.Group.Rows && rows.Base == 0, c.few)
 }
 
-// usualRows is about what a page holds.
-const usualRows = 20_000
+// UsualPageRows is about what a data page holds.
+const UsualPageRows = 20_000
 
 // inParts reports whether each value has a place of its own, which is cheap to read alone.
 func (c *Cursor) inParts() bool {

@@ -19,11 +19,7 @@ type Binding struct {
 
 // BindingOf describes a file whose footer is loaded.
 func BindingOf(file *source.File) Binding {
-	b := Binding{Size: file.Object.Size, Stamp: file.Stamp(), FooterHash: file.Footer.Hash()}
-	if ends := file.Footer.BlockEnds; len(ends) > 0 {
-		b.Rows = ends[len(ends)-1]
-	}
-	return b
+	return Binding{Size: file.Object.Size, Rows: file.Footer.Rows(), Stamp: file.Stamp(), FooterHash: file.Footer.Hash()}
 }
 
 func (b Binding) check(now Binding) error {

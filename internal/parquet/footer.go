@@ -161,6 +161,14 @@ func (f *Footer) indexGroups(r *thrift.Reader) error {
 	return nil
 }
 
+// Rows returns the number of rows in all row groups.
+func (f *Footer) Rows() int64 {
+	if len(f.BlockEnds) == 0 {
+		return 0
+	}
+	return f.BlockEnds[len(f.BlockEnds)-1]
+}
+
 // Size returns the length of the footer in the file.
 func (f *Footer) Size() int64 { return int64(len(f.raw)) }
 

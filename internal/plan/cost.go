@@ -11,15 +11,15 @@ import (
 	"github.com/winnow/winnow/internal/predicate"
 )
 
-// This file is the cost model. Skipping has a price, and each choice here
-// weighs it against the likely saving, in nanoseconds. Only their order of
-// magnitude matters, and a wrong guess costs time, never rows.
+// This file is the cost model; indexcost.go has that of sidecars. Skipping has a
+// price, and each choice here weighs it against the likely saving, in nanoseconds.
+// Only their order of magnitude matters, and a wrong guess costs time, never rows.
 const (
 	// DecodeCost is that of decompressing and decoding a byte.
 	DecodeCost = 0.4
 	probeCost  = 30
 
-	usualPageRows = 20_000
+	usualPageRows = column.UsualPageRows
 )
 
 // record counts how often a stage has pruned so far in this scan.

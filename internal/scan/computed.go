@@ -198,9 +198,7 @@ func (r *run) open() {
 	sched.start(&fileTask{scan: s, entry: &in.File})
 	if _, remote := in.File.Store.(storage.Remote); remote { // so that the runs' requests overlap
 		sched.waiters = max(1, source.RemoteRequests/8)
-		sched.mu.Lock()
-		sched.recruit()
-		sched.mu.Unlock()
+		sched.workAhead()
 	}
 	r.current = s
 }

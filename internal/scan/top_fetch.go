@@ -64,8 +64,7 @@ func (t *scatteredTask) estimate() (float64, int64) {
 
 // pagesOf guesses the bytes of the output pages that so many scattered rows touch, dictionaries included.
 func (w *groupWork) pagesOf(rows int64) (bytes int64) {
-	const usualPageRows = 20_000
-	share := float64(rows) * usualPageRows / float64(w.group.Rows)
+	share := float64(rows) * column.UsualPageRows / float64(w.group.Rows)
 	for _, c := range w.outputChunks {
 		bytes += min(c.UncompressedSize, c.DictionarySize+int64(min(share, 1)*float64(c.UncompressedSize)))
 	}

@@ -109,9 +109,7 @@ func (d *Dataset) each(width int, do func(*opened) error) error {
 
 func (o *opened) look() error {
 	o.State, o.Reason, o.Size, o.Sections = Missing, "", 0, nil
-	if ends := o.file.Footer.BlockEnds; len(ends) > 0 {
-		o.Rows = ends[len(ends)-1]
-	}
+	o.Rows = o.file.Footer.Rows()
 	obj, err := o.folder.Store.Stat(o.file.Ctx, o.path, 0)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
