@@ -73,7 +73,7 @@ func (p *Planner) apply(g *Group, stage Stage, judge judge) {
 	}
 }
 
-// evidence is a stage that reads from the file. Its first failure ends it.
+// evidence runs, on one row group, the stages that read from the file. Its first failure ends it.
 type evidence struct {
 	*Planner
 	group *column.Group

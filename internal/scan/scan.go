@@ -2,9 +2,12 @@
 // reads them on the engine's workers, and delivers rows in source order within
 // a bound on memory.
 //
-//	listTask ─► fileTask ─► groupTask ─► readTask ─► batches
-//	            statistics  bloom, dictionary,  filter, then output
-//	                        page index
+//	listTask ─► fileTask ───► groupTask ─────────► readTask ─► batches
+//	            statistics,   bloom, dictionary,   filter,
+//	            deletions     page index, sidecar  then output
+//
+// Rows that a table must merge or cast come from a computedTask, and a query
+// with an order is one topTask. Both run inner scans of the tasks above.
 package scan
 
 import (
