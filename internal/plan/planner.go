@@ -40,14 +40,15 @@ type judge func(step *Step, test *predicate.Test) (predicate.Verdict, string)
 func (p *Planner) narrow(steps []Step, stage Stage, judge judge) ([]Step, bool) {
 	rest, copied := steps, false
 	for i := range steps {
-		step := steps[i]
-		step.Node = step.Node.Simplify(func(test *predicate.Test) predicate.Verdict {
+		simpler := steps[i].Node.Simplify(func(test *predicate.Test) predicate.Verdict {
 			verdict, reason := judge(&steps[i], test)
 			if verdict == predicate.Unknown {
 				p.Trace.note(&steps[i], stage, reason)
 			}
 			return verdict
 		})
+		step := steps[i] // only now, since judge may have set its Share
+		step.Node = simpler
 		p.Trace.judged(&step, stage, step.Node.Op)
 		if step.Node.Op == predicate.False {
 			return nil, false
