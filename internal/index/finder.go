@@ -49,8 +49,7 @@ func (h *Home) Forget() { h.remote.Clear() }
 
 // Remote reports whether looking for a file's sidecar takes requests.
 func (h *Home) Remote(data *source.File) bool {
-	_, remote := h.store.(storage.Remote)
-	return remote || h.store == nil && data.Remote()
+	return source.IsRemote(h.store) || h.store == nil && data.Remote()
 }
 
 // Open returns a file's sidecar, which the caller closes, or nil if it has none.
@@ -127,7 +126,7 @@ func (l *listing) look(home *Home, data *source.File, folder string) {
 	if l.Folder, possible = home.Folder(data.Store(), folder); !possible {
 		return
 	}
-	if _, remote := l.Store.(storage.Remote); !remote {
+	if !source.IsRemote(l.Store) {
 		obj, err := l.Store.Stat(data.Ctx, l.Path, 0)
 		l.exists = err == nil && obj.Dir
 		return

@@ -12,7 +12,6 @@ import (
 	"github.com/winnow/winnow/internal/schema"
 	"github.com/winnow/winnow/internal/source"
 	"github.com/winnow/winnow/internal/table"
-	"github.com/winnow/winnow/storage"
 )
 
 // top returns the scan that the user started.
@@ -196,7 +195,7 @@ func (r *run) open() {
 	sched.workers, sched.budget, sched.lookahead = p.scheduler.workers, p.env.Budget, 2*r.batchBytes
 	sched.wanted.Store(-1)
 	sched.start(&fileTask{scan: s, entry: &in.File})
-	if _, remote := in.File.Store.(storage.Remote); remote { // so that the runs' requests overlap
+	if source.IsRemote(in.File.Store) { // so that the runs' requests overlap
 		sched.waiters = max(1, source.RemoteRequests/8)
 		sched.workAhead()
 	}

@@ -29,7 +29,6 @@ import (
 	"github.com/winnow/winnow/internal/schema"
 	"github.com/winnow/winnow/internal/source"
 	"github.com/winnow/winnow/internal/table"
-	"github.com/winnow/winnow/storage"
 )
 
 // Query is what a scan is asked for.
@@ -124,7 +123,7 @@ func Start(env *table.Env, workers *Workers, allocator arrowmemory.Allocator, t 
 	env.Metrics.Add(metrics.FilesPlanned, int64(planned))
 	sched.lookahead = batchesAhead * usualBatchBytes * int64(workers.Threads)
 	sched.wanted.Store(q.Limit)
-	if slices.ContainsFunc(files, func(f table.File) bool { _, remote := f.Store.(storage.Remote); return remote }) {
+	if slices.ContainsFunc(files, func(f table.File) bool { return source.IsRemote(f.Store) }) {
 		sched.waiters = source.RemoteRequests
 	}
 	if s.order != nil {

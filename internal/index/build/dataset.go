@@ -146,10 +146,8 @@ func columnSections(m *index.Manifest) []*index.Section {
 
 // width is how many files to look at side by side.
 func (d *Dataset) width() int {
-	if len(d.folders) > 0 {
-		if _, remote := d.folders[0].Store.(storage.Remote); remote {
-			return 32
-		}
+	if len(d.folders) > 0 && source.IsRemote(d.folders[0].Store) {
+		return 32
 	}
 	return d.env.Threads
 }
