@@ -85,6 +85,37 @@ def test_read_table_takes_the_first_file_s_schema_and_a_list_s_order(write, tmp_
         assert winnow.read_table(source, filters=filters) == pq.read_table(source, filters=filters)
 
 
+def test_a_list_may_spell_one_file_in_two_ways(write, tmp_path):
+    a, b = write({"n": [1]}, "in/a.parquet"), write({"n": [2]}, "in/b.parquet")
+    source = [b, f"{tmp_path}/in/../in/a.parquet", a]
+    assert winnow.read_table(source)["n"].to_pylist() == pq.read_table(source)["n"].to_pylist() == [2, 1, 1]
+
+
+def test_a_struct_s_field_has_the_first_file_s_type(write, tmp_path):
+    write({"s": [{"a": pa.scalar(1, pa.int32())}]}, "a.parquet")
+    write({"s": [{"a": 2}]}, "b.parquet")
+    assert winnow.read_table(tmp_path, columns=["s.a"]) == pq.read_table(tmp_path, columns=["s.a"])
+
+
+@pytest.mark.parametrize("filters", [None, [("k", "=", 5)], [("k", "=", 1)], pc.field("k") + 1 == 7], ids=str)
+@pytest.mark.parametrize("columns", [None, ["k"], ["n"], []], ids=str)
+def test_without_partitioning_a_stored_column_has_the_file_s_values(write, tmp_path, filters, columns):
+    files = [write({"n": [k], "k": [k + 4]}, f"k={k}/part.parquet") for k in (1, 2)]
+    for source in (tmp_path, files[::-1]):
+        options = {"partitioning": None, "filters": filters, "columns": columns}
+        table, wanted = winnow.read_table(source, **options), pq.read_table(source, **options)
+        assert (table, len(table)) == (wanted, len(wanted))
+
+
+def test_read_table_passes_over_partitions_with_hidden_names(write, tmp_path):
+    for n, folder in enumerate(["_k=1", "a=1/b=1", "a=1/b=2", "a=1/b=2/_k=2"]):
+        write({"n": [n]}, f"{folder}/part.parquet")
+    for filters in (None, [("b", "=", 2)]):
+        table, wanted = (module.read_table(tmp_path, filters=filters) for module in (winnow, pq))
+        assert (table.schema, table.to_pydict()) == (wanted.schema, wanted.to_pydict())
+    assert winnow.read_table(tmp_path / "_k=1") == pq.read_table(tmp_path / "_k=1")
+
+
 def test_a_column_left_out_warns_and_union_takes_it(write, tmp_path):
     for name, data in {"a": {"n": [1]}, "b": {"n": [2], "extra": ["x"]}, "c": {"n": [3]}}.items():
         write(data, f"{name}.parquet")

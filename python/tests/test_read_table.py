@@ -76,6 +76,11 @@ def test_column_names(write, columns, filters):
     assert (len(table), table.schema.metadata) == (len(wanted), {b"k": b"v"})
 
 
+def test_quotes_in_a_struct_s_field_are_part_of_its_name(write):
+    path = write({"s": [{'"z"': 3, "z": 4}]})
+    assert winnow.read_table(path, columns=['s."z"']) == pq.read_table(path, columns=['s."z"'])
+
+
 @pytest.mark.parametrize("index", [pd.RangeIndex(3), pd.Index(list("abc"), name="key"), pd.Index([5, 3, 9])])
 @pytest.mark.parametrize("options", [{}, {"columns": ["n"]}, {"columns": ["kind"], "use_pandas_metadata": True}])
 def test_pandas_round_trip(tmp_path, index, options):

@@ -36,9 +36,9 @@ class Selection:
         return path
 
     def _dotted(self, path: Path) -> str | None:
-        """The engine's name for a struct's field, unless a column has taken that name."""
+        """The engine's name for a struct's field, unless a column has taken that name or it would seem quoted."""
         name = ".".join(path)
-        return name if len(path) > 1 and self._schema.get_field_index(name) < 0 else None
+        return name if len(path) > 1 and '"' not in name and self._schema.get_field_index(name) < 0 else None
 
     def to_read(self, whole: Collection[str] = ()) -> list[str]:
         """The columns to ask the engine for, given those that are needed whole in any case."""
@@ -62,4 +62,6 @@ class Selection:
             import pyarrow.compute as pc
 
             column = pc.struct_field(table[path[0]], list(path[1:]))
+        if (field := find(self._schema, path)) is not None and field.type != column.type:
+            column = column.cast(field.type)  # a later file has widened it
         return pa.field(path[-1], column.type), column
