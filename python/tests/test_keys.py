@@ -4,6 +4,7 @@ import io
 
 import duckdb
 import numpy as np
+import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -92,3 +93,8 @@ def test_bad_keys(events):
         dataset.count(in_={"user": io.BytesIO(b"1\nx\n")})
     with pytest.raises(TypeError, match="a,b=FILE"):
         dataset.count(in_="keys.csv")
+
+
+def test_a_data_frame_with_a_column_named_read_is_not_a_file(path):
+    keys = pd.DataFrame({"read": [3, 5]})
+    assert winnow.open(path).read(in_={"id": keys})["id"].to_pylist() == [3, 5]

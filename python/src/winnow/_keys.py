@@ -46,7 +46,7 @@ def _source(source: Any) -> bytes:
         source = sys.stdin.buffer
     if isinstance(source, (str, bytes, os.PathLike)):
         return _wire.ints(_PATH) + _wire.sized(os.fsencode(source))
-    if hasattr(source, "read"):
+    if callable(getattr(source, "read", None)):  # a data frame's columns are attributes too
         content = source.read()
         return _wire.ints(_CONTENT) + _wire.sized(content.encode() if isinstance(content, str) else content)
     if not hasattr(source, "__len__"):
