@@ -26,7 +26,14 @@ type survey struct {
 	finder index.Finder
 
 	mu      sync.Mutex
-	columns map[string]*Column
+	columns map[columnKey]*Column
+}
+
+// columnKey tells apart leaves of one name: a column "a.b" and the field b of a, or a name that a file repeats.
+type columnKey struct {
+	name    string
+	nested  bool
+	earlier int // such leaves in the file
 }
 
 // Describe looks at a snapshot that was taken with no filter. It takes over env's warnings.
@@ -57,7 +64,7 @@ func Describe(env *table.Env, snapshot table.Snapshot, home *index.Home) (r *Rep
 		entries = evenly(entries, most)
 	}
 
-	s := &survey{env: env, finder: index.Finder{Home: home}, columns: map[string]*Column{}}
+	s := &survey{env: env, finder: index.Finder{Home: home}, columns: map[columnKey]*Column{}}
 	files := make([]*File, len(entries))
 	if err = env.Each(len(entries), entries[0].Store, func(i int) (err error) {
 		files[i], err = s.file(&entries[i], i)
@@ -138,24 +145,29 @@ func (s *survey) file(entry *table.File, number int) (_ *File, err error) {
 		}
 	}
 	const remoteFilesProbed = 4
+	seen := map[columnKey]int{}
 	for i, leaf := range stored.Parquet.Leaves {
 		part := readColumn(file, leaf, !file.Remote() || number < remoteFilesProbed)
 		for group, chunk := range part.chunks {
 			f.RowGroups[group].Bytes += chunk.Stated.Stored
 		}
-		s.add(names[i], [2]int{number, i}, types[leaf], part, sidecar)
+		key := columnKey{name: names[i], nested: types[leaf] == ""}
+		earlier := seen[key]
+		seen[key]++
+		key.earlier = earlier
+		s.add(key, [2]int{number, i}, types[leaf], part, sidecar)
 	}
 	return f, s.env.Ctx.Err()
 }
 
 // add takes in one file's part of a column. storedType is empty for a nested one.
-func (s *survey) add(name string, place [2]int, storedType string, part *columnPart, sidecar *index.Sidecar) {
+func (s *survey) add(key columnKey, place [2]int, storedType string, part *columnPart, sidecar *index.Sidecar) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	c := s.columns[name]
+	c := s.columns[key]
 	if c == nil {
-		c = &Column{Name: name, place: place, Codecs: []string{}, Encodings: []string{}, PageVersions: []int{}}
-		s.columns[name] = c
+		c = &Column{Name: key.name, place: place, Codecs: []string{}, Encodings: []string{}, PageVersions: []int{}}
+		s.columns[key] = c
 	} else if place[0] < c.place[0] {
 		c.place = place
 	}

@@ -86,9 +86,11 @@ func between(low, high string) string {
 }
 
 func (r *Report) drawSchema(page *draw.Page) {
-	byName := map[string]*Column{}
+	topLevel := map[string][]*Column{}
 	for _, c := range r.Columns {
-		byName[c.Name] = c
+		if c.StoredTypes != nil {
+			topLevel[c.Name] = append(topLevel[c.Name], c)
+		}
 	}
 	const widestBound = 26
 	rows := [][]draw.Span{draw.Bold.Row("schema", "type", "nulls", "bounds")}
@@ -97,7 +99,11 @@ func (r *Report) drawSchema(page *draw.Page) {
 		if !f.Nullable {
 			row[1].Text += " not null"
 		}
-		if c := byName[f.Name]; f.Partition {
+		var c *Column
+		if alike := topLevel[f.Name]; len(alike) > 0 {
+			c, topLevel[f.Name] = alike[0], alike[1:]
+		}
+		if f.Partition {
 			row[3] = draw.Green.Text("partition column")
 		} else if c != nil {
 			if c.Nulls != nil && c.Files == len(r.Files) {
