@@ -179,3 +179,11 @@ func (c *call) explain(ctx context.Context) error {
 	}
 	return c.replyJSON([]any{explanation.String(), explanation})
 }
+
+func (c *call) inspect(ctx context.Context) error {
+	inspection, err := c.dataset().Inspect(ctx)
+	if err != nil {
+		return err
+	}
+	return c.replyJSON([]any{inspection.String(), inspection})
+}

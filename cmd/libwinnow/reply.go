@@ -25,8 +25,6 @@ import (
 	"github.com/winnow/winnow/internal/fault"
 )
 
-var errInternal = errors.New("internal error")
-
 // catch, deferred, turns a panic into an error, where it would end the host process.
 func catch(err *error) {
 	cause := recover()
@@ -37,7 +35,7 @@ func catch(err *error) {
 		*err = failure
 		return
 	}
-	*err = fmt.Errorf("%w: %v\n%s", errInternal, cause, debug.Stack())
+	*err = fmt.Errorf("%w: %v\n%s", fault.ErrInternal, cause, debug.Stack())
 }
 
 // calloc calls malloc, since glibc's own passes over the thread's cache of small blocks.

@@ -24,8 +24,8 @@ const (
 // Reused notes that weight bytes were made for key, and reports whether they are
 // worth keeping: whether, twice running, they were made again so soon that the
 // cache would still have held them. Fresh memory costs several times what
-// decompressing does, so one repeat is not enough. And one pass over much data admits nothing, and nor do
-// repeated passes over more than fits.
+// decompressing does, so one repeat is not enough. One pass over much data admits
+// nothing, and nor do repeated passes over more than fits.
 func (c *Cache) Reused(key Key, weight int) bool {
 	room := uint64(c.Size()) * 3 / 4
 	if uint64(weight) > room/8 {
