@@ -12,9 +12,9 @@ import (
 	"github.com/winnow/winnow/internal/index"
 	"github.com/winnow/winnow/internal/parquet"
 	"github.com/winnow/winnow/internal/schema"
+	"github.com/winnow/winnow/internal/source"
 	"github.com/winnow/winnow/internal/table"
 	"github.com/winnow/winnow/internal/table/paimon"
-	"github.com/winnow/winnow/storage"
 )
 
 // Beyond so many files, a sample stands for them all.
@@ -57,7 +57,7 @@ func Describe(env *table.Env, snapshot table.Snapshot, home *index.Home) (r *Rep
 	}
 	r.FilesTotal = len(entries)
 	most := mostLocalFiles
-	if _, remote := entries[0].Store.(storage.Remote); remote {
+	if source.IsRemote(entries[0].Store) {
 		most = mostRemoteFiles
 	}
 	if r.Sampled = len(entries) > most; r.Sampled {
