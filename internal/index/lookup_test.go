@@ -131,7 +131,9 @@ func TestLargeFile(t *testing.T) {
 		}
 	})
 	t.Run("auto weighs the rows in play", func(t *testing.T) {
-		d := open(t, path, winnow.Options{})
+		// On more threads, the group of 7 rows may choose before a larger one has paid for the lookup.
+		engine := winnow.NewEngine(winnow.EngineOptions{Threads: 1})
+		d := must(engine.Open(t.Context(), winnow.Options{Disable: []winnow.Stage{"condition-cache"}}, path))
 		checkStrategy(t, d, queries[0].where, "index")
 		checkStrategy(t, d, "url LIKE '%42424%'", "index")
 		checkStrategy(t, d, "url BETWEEN '/Blog/5' AND '/api/5' AND "+queries[0].where+" AND url LIKE '%_%'", "scan", "index", "scan")
