@@ -196,7 +196,7 @@ func (r *run) open() {
 	sched.wanted.Store(-1)
 	sched.start(&fileTask{scan: s, entry: &in.File})
 	if source.IsRemote(in.File.Store) { // so that the runs' requests overlap
-		sched.waiters = max(1, source.RemoteRequests/8)
+		sched.waiters = max(1, p.env.Waiters()/8)
 		sched.workAhead()
 	}
 	r.current = s

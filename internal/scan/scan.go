@@ -124,7 +124,7 @@ func Start(env *table.Env, workers *Workers, allocator arrowmemory.Allocator, t 
 	sched.lookahead = batchesAhead * usualBatchBytes * int64(workers.Threads)
 	sched.wanted.Store(q.Limit)
 	if slices.ContainsFunc(files, func(f table.File) bool { return source.IsRemote(f.Store) }) {
-		sched.waiters = source.RemoteRequests
+		sched.waiters = env.Waiters()
 	}
 	if s.order != nil {
 		sched.start(&topTask{scan: s, files: files})

@@ -2,7 +2,7 @@ package source
 
 import "github.com/winnow/winnow/storage"
 
-// RemoteRequests is how many tasks of one scan may wait on a remote store at once.
+// RemoteRequests is the most tasks of one scan that may wait on a remote store at once.
 const RemoteRequests = 96
 
 // Price is what reading costs, in nanoseconds.

@@ -23,6 +23,16 @@ func (f *File) spareMemory(n int64) []byte {
 // claiming keeps several tasks from counting on the same spare memory.
 var claiming sync.Mutex
 
+// Waiters returns how many tasks may wait on a remote store at once. Each holds
+// the buffer that its request will fill, so a small memory limit allows fewer.
+func (e *Env) Waiters() int {
+	const roomForEach = 1 << 20
+	if limit := e.Budget.Limit(); limit > 0 {
+		return int(min(RemoteRequests, max(1, limit/roomForEach)))
+	}
+	return RemoteRequests
+}
+
 // ReadAhead returns how much of a remote column to read, up to usual, when one
 // page of it is needed. Every column may ask, so it leaves most of the memory.
 func (f *File) ReadAhead(usual int64) int64 {

@@ -14,7 +14,7 @@ import (
 func (e *Env) Each(n int, store storage.Store, do func(i int) error) error {
 	width := e.Threads
 	if source.IsRemote(store) {
-		width = source.RemoteRequests
+		width = e.Waiters()
 	} else if n < 4 {
 		width = 1
 	}

@@ -175,6 +175,21 @@ func TestSmallFilesTakeAboutOneRequestEach(t *testing.T) {
 	}
 }
 
+func TestFootersInFlightKeepWithinTheMemoryLimit(t *testing.T) {
+	data, files := writeEvents(0, 1, 600, false), map[string][]byte{}
+	for i := range 200 {
+		files[fmt.Sprintf("%s/%03d.parquet", folderURL, i)] = data
+	}
+	(&distant{files: files, delay: latency}).register()
+	cache := winnow.NewCache(winnow.DefaultCacheSize)
+	synctest.Test(t, func(t *testing.T) {
+		d := open(t, winnow.EngineOptions{Cache: cache, MemoryLimit: 200 << 10}, winnow.Options{UnionSchema: true}, folderURL)
+		if rows, _, err := d.Count(t.Context(), winnow.Query{}); err != nil || rows != 200*600 {
+			t.Errorf("%d rows and %v", rows, err)
+		}
+	})
+}
+
 func TestPartsOfAGroupShareWhatTheyFetch(t *testing.T) {
 	data := wideDictionary()
 	(&distant{files: map[string][]byte{fileURL: data}}).register()
