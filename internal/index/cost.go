@@ -13,11 +13,11 @@ type Cost struct {
 // What the parts of a lookup take, besides reading their bytes.
 const (
 	listedRowCost = 2.5
-	missCost      = 4 // more, where the file's bitmap outgrows the CPU's cache
+	missCost      = 2.5 // more, where the file's bitmap outgrows the CPU's cache
 	sortedRowCost = 40
 	setRowCost    = 1.5
-	bitmapRowCost = 0.01  // of a pass over a bitmap
-	freshRowCost  = 0.045 // of clearing one that the CPU has not seen of late
+	bitmapRowCost = 0.01 // of a pass over a bitmap
+	freshRowCost  = 0.03 // of clearing one that the CPU has not seen of late
 	leafCost      = 2500
 	valueCost     = 20 // to decode a text and test it
 )

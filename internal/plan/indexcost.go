@@ -15,9 +15,9 @@ import (
 
 // These price a scan against an index, in nanoseconds. bench/indexes.py shows how well.
 const (
-	directCost    = 8e3 // to fetch one value that lies ready
-	chunkCost     = 5e3 // to start on a column chunk
-	selectionCost = 0.1 // for each row, to turn bitmaps into a selection
+	directCost    = 12e3 // to fetch one value that lies ready
+	chunkCost     = 5e3  // to start on a column chunk
+	selectionCost = 0.1  // for each row, to turn bitmaps into a selection
 	// To test a row's value, by its kind.
 	numberCost, codeCost, patternCost, textCost = 0.4, 0.9, 3, 20
 	pickCost                                    = 4    // to pick a row out from among those not in play
@@ -43,7 +43,7 @@ func (e *evidence) groupsAhead(reached int64) float64 {
 		peers *= float64(max(all-e.plan.Index, parquet.BlockGroups)) / parquet.BlockGroups
 	}
 	peers = min(peers, float64(all-e.plan.Index))
-	return 1 + (peers-1)*min(1, float64(reached)/float64(e.reach.entered.Load()+2))
+	return 1 + (peers-1)*min(1, float64(reached)/(float64(e.reach.entered.Load())+0.5))
 }
 
 // indexableBytes returns the size of the group's chunks that an index might spare testing.
