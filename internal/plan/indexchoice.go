@@ -123,12 +123,13 @@ func (e *evidence) byCost(step *Step, l *lookup, others []Step) (bool, func() st
 	from, to := e.plan.Rows.Hull(0, e.group.Rows)
 	cost := m.afterIndex(share, a.Exact())
 	if !a.Few() {
-		cost += a.Cost.Window(to-from, e.fileIndex.sidecar.Rows) + selectionCost*float64(to-from)
-	}
-	if !l.paid.Load() {
-		cost += m.shared(a.Cost.Once, share)
+		cost += a.Cost.Window(to-from, e.fileIndex.sidecar.Rows) + windowCost*float64(to-from) + selectionCost*m.rows
 	}
 	scan := m.byScan(share)
+	if !l.paid.Load() { // this choice is the whole file's, so one unusual group must not make it
+		cost += m.shared(a.Cost.Once, share)
+		scan = min(scan, float64(l.scanNanos.Add(int64(scan)))/float64(l.scans.Add(1)))
+	}
 	return cost < scan, func() string { return m.compare("the index", cost, scan) }
 }
 

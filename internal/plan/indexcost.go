@@ -17,7 +17,8 @@ import (
 const (
 	directCost    = 12e3 // to fetch one value that lies ready
 	chunkCost     = 5e3  // to start on a column chunk
-	selectionCost = 0.1  // for each row, to turn bitmaps into a selection
+	windowCost    = 0.03 // for each row that an index's bitmaps span
+	selectionCost = 0.07 // for each row in play, to turn them into a selection
 	// To test a row's value, by its kind.
 	numberCost, codeCost, patternCost, textCost = 0.4, 0.9, 3, 20
 	pickCost                                    = 4    // to pick a row out from among those not in play
@@ -236,7 +237,8 @@ func (m *model) price(c *column.Chunk) chunkPrice {
 		p.nanos += numberCost * float64(c.Values)
 	}
 	if compressed {
-		p.nanos, p.direct = p.nanos+decompressionCost(c.Codec)*float64(c.UncompressedSize), false
+		work := min(c.UncompressedSize, 2*c.Pages.Length) // long matches are copied at little cost
+		p.nanos, p.direct = p.nanos+decompressionCost(c.Codec)*float64(work), false
 	}
 	return p
 }

@@ -71,6 +71,8 @@ type lookup struct {
 	err       error
 	// paid: some row group has chosen it, so what they all share is no longer a cost.
 	paid atomic.Bool
+	// Until then, these sum up what testing rows was to cost in each group.
+	scans, scanNanos atomic.Int64
 }
 
 func (x *fileIndex) Close() {
