@@ -25,6 +25,7 @@ import compare
 import engines
 import report
 import winnow
+from page_cache import load_into_page_cache
 from workloads import EVENTS, WORKLOADS, Literals
 
 POLICIES = ["auto", "always", "never", "scale"]
@@ -201,7 +202,7 @@ def main() -> None:
     args = parser.parse_args()
     args.index_dir = args.index_dir or args.dir / "indexes"
     args.index_dir.mkdir(parents=True, exist_ok=True)
-    compare.load_into_page_cache(args.dir / EVENTS)
+    load_into_page_cache(args.dir / EVENTS)
     if set(args.only) != {"build"}:  # which also reads them into the page cache
         indexed(args).build_index([*COLUMNS, "size"], ["url"])
     for name in args.only:
