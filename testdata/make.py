@@ -149,6 +149,7 @@ def write_arrays() -> None:
         ) t(flat, grid, listed, lists, record, records, keyed)
         """
     )
+    assert rows is not None  # None is for statements that return no rows
     rows.write_parquet(str(HERE / "arrays.duckdb.parquet"))
     write_expected("arrays", duckdb.read_parquet(str(HERE / "arrays.duckdb.parquet")).to_arrow_table())
 
