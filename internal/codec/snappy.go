@@ -37,6 +37,9 @@ const (
 	snappySlack = 64
 	// literalStep is how far a long literal is copied beyond what was asked for.
 	literalStep = 4096
+	// A page that expands runsRatio times may be runs of equal values, each written as
+	// many equal copies. Taking a run at once pays while elements yield longYield bytes each.
+	runsRatio, longYield = 16, 256
 )
 
 // snappy decodes until at least want bytes are final. The quick loops take
@@ -45,6 +48,9 @@ func (s *Stream) snappy(want int) (err error) {
 	if s.read == 0 {
 		if s.read, err = snappyHeader(s.src, len(s.dst)); err != nil {
 			return err
+		}
+		if len(s.dst) > runsRatio*len(s.src) {
+			s.credit = 16 * longYield
 		}
 	}
 	roomy := s.dst[:min(cap(s.dst), len(s.dst)+snappySlack)]
@@ -55,13 +61,18 @@ func (s *Stream) snappy(want int) (err error) {
 			s.filled, s.read, s.literal = s.filled+n, s.read+n, s.literal-n
 			continue
 		}
-		if s.simd {
-			s.filled, s.read = snappyAVX2(roomy, s.src, s.filled, s.read, want)
+		if s.credit <= 0 {
+			if s.simd {
+				s.filled, s.read = snappyAVX2(roomy, s.src, s.filled, s.read, want)
+			}
+			s.filled, s.read = snappyGo(roomy, s.src, s.filled, s.read, want)
 		}
-		s.filled, s.read = snappyGo(roomy, s.src, s.filled, s.read, want)
-		if s.filled < want {
-			if err := s.snappyElement(); err != nil {
+		if before := s.filled; before < want {
+			if err := s.snappyElement(want); err != nil {
 				return err
+			}
+			if s.credit > 0 {
+				s.credit += s.filled - before - longYield
 			}
 		}
 	}
@@ -125,9 +136,9 @@ func repeat(b []byte, period int) {
 	}
 }
 
-// snappyElement decodes any one element, with every check. Of a literal it
-// reads only the length.
-func (s *Stream) snappyElement() error {
+// snappyElement decodes any one element, with every check. Of a literal it reads
+// only the length. With a copy it takes the equal ones that follow, as far as they are wanted.
+func (s *Stream) snappyElement(want int) error {
 	src := s.src[s.read:]
 	if len(src) == 0 {
 		return wrongSize(Snappy, uint64(s.filled), len(s.dst))
@@ -162,7 +173,14 @@ func (s *Stream) snappyElement() error {
 	if operand == 0 || operand > uint64(s.filled) {
 		return fault.Corrupt("SNAPPY page copies from %d bytes back at byte %d", operand, s.filled)
 	}
-	repeat(s.dst[s.filled-int(operand):s.filled+int(length)], int(operand))
-	s.filled += int(length)
+	end := s.filled + int(length)
+	if rest := s.src[s.read:]; kind == 2 {
+		for end+int(length) <= want && len(rest) >= 3 && rest[0] == tag && binary.LittleEndian.Uint16(rest[1:]) == uint16(operand) {
+			end, rest = end+int(length), rest[3:]
+		}
+		s.read = len(s.src) - len(rest)
+	}
+	repeat(s.dst[s.filled-int(operand):end], int(operand))
+	s.filled = end
 	return nil
 }

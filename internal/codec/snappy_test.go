@@ -168,6 +168,25 @@ func TestSnappyRefusesBadOffsets(t *testing.T) {
 	}
 }
 
+func TestSnappyRunsOfEqualCopies(t *testing.T) {
+	arena, r := guard.New(t), rand.New(rand.NewPCG(3, 4))
+	for range 200 {
+		var b block
+		for range 1 + r.IntN(20) {
+			b.literal(r, 1+r.IntN(9))
+			n, offset := []int{64, 64, 64, 1 + r.IntN(64)}[r.IntN(4)], 1+r.IntN(100)
+			for range r.IntN(200) {
+				b.copy(r, n, offset)
+			}
+		}
+		src := append(binary.AppendUvarint(nil, uint64(len(b.output))), b.elements...)
+		checkSnappy(t, arena, r, src, len(b.output), b.output)
+		checkAgainstLibrary(t, arena, r, append(src, src[max(0, len(src)-3):]...))
+		src[r.IntN(len(src))]++
+		checkAgainstLibrary(t, arena, r, src)
+	}
+}
+
 func TestSnappyStopsEarly(t *testing.T) {
 	for _, column := range columns() {
 		for _, simd := range []bool{true, false} {

@@ -13,6 +13,7 @@ type Stream struct {
 	filled   int           // bytes of dst that are final
 	read     int           // bytes of src consumed
 	literal  int           // bytes still to copy of the Snappy literal at src[read:]
+	credit   int           // while above 0, Snappy elements are taken singly
 	frame    *zstd.Decoder // while paused
 	err      error
 	codec    Codec
