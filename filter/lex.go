@@ -25,14 +25,27 @@ type token struct {
 }
 
 func (t token) isWord(word string) bool {
-	return t.kind == wordToken && len(t.text) == len(word) && strings.EqualFold(t.text, word)
+	return t.kind == wordToken && len(t.text) == len(word) && sameLetters(t.text, word)
+}
+
+// sameLetters compares a word with a keyword of its length, which is in ASCII.
+func sameLetters(word, keyword string) bool {
+	const lowerCase = 'a' - 'A'
+	for i := range len(word) {
+		if word[i]|lowerCase != keyword[i]|lowerCase {
+			return false
+		}
+	}
+	return true
 }
 
 func (t token) isSymbol(symbol string) bool { return t.kind == symbolToken && t.text == symbol }
 
 // reserved reports whether a bare word cannot begin a column's name.
+var keywords = []string{"AND", "OR", "NOT", "IN", "IS", "BETWEEN", "LIKE", "ILIKE", "NULL", "TRUE", "FALSE"}
+
 func reserved(word string) bool {
-	for _, keyword := range [...]string{"AND", "OR", "NOT", "IN", "IS", "BETWEEN", "LIKE", "ILIKE", "NULL", "TRUE", "FALSE"} {
+	for _, keyword := range keywords {
 		if (token{kind: wordToken, text: word}).isWord(keyword) {
 			return true
 		}
@@ -109,7 +122,13 @@ func (l *lexer) peek() token {
 
 // skipBlanks passes white space and SQL's two kinds of comment.
 func (l *lexer) skipBlanks() {
-	for {
+	for l.offset < len(l.text) {
+		if c := l.text[l.offset]; c == ' ' {
+			l.offset++
+			continue
+		} else if c > ' ' && c < utf8.RuneSelf && c != '-' && c != '/' {
+			return
+		}
 		rest := strings.TrimLeftFunc(l.text[l.offset:], unicode.IsSpace)
 		l.offset = len(l.text) - len(rest)
 		switch {
@@ -131,7 +150,7 @@ func (l *lexer) skipBlanks() {
 func (l *lexer) quoted() string {
 	start, quote := l.offset, l.text[l.offset:l.offset+1]
 	for doubled := false; ; doubled = true {
-		length := strings.Index(l.text[l.offset+1:], quote)
+		length := strings.IndexByte(l.text[l.offset+1:], quote[0])
 		if length < 0 {
 			l.fail(Pos(start+1), "this quote is never closed; add %s, and write a quote inside quotes twice, as %[1]s%[1]s", quote)
 		}
@@ -175,10 +194,11 @@ func numberLength(s string) int {
 
 func wordLength(s string) int {
 	for i, r := range s {
-		if r == '_' || unicode.IsLetter(r) {
-			continue
+		begins, continues := r == '_' || 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z', r == '$' || '0' <= r && r <= '9'
+		if r >= utf8.RuneSelf {
+			begins, continues = unicode.IsLetter(r), unicode.IsDigit(r) || unicode.IsMark(r)
 		}
-		if i == 0 || r != '$' && !unicode.IsDigit(r) && !unicode.IsMark(r) {
+		if !begins && (i == 0 || !continues) {
 			return i
 		}
 	}

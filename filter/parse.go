@@ -92,7 +92,7 @@ func chain[Node interface {
 	if !p.token.isWord(keyword) {
 		return term
 	}
-	var terms Node
+	terms := make(Node, 0, 4)
 	for {
 		if nested, same := term.(Node); same {
 			terms = append(terms, nested...)
