@@ -103,7 +103,7 @@ func (c *call) open(ctx context.Context) (err error) {
 	return err
 }
 
-func (c *call) dataset() *winnow.Dataset { return c.handle.Value().(*winnow.Dataset) }
+func (c *call) dataset() *winnow.Dataset { return c.handle.value().(*winnow.Dataset) }
 
 func (c *call) query() (winnow.Query, error) {
 	query, err := c.args.query()

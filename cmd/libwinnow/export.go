@@ -7,7 +7,6 @@ import "C"
 
 import (
 	"runtime"
-	"runtime/cgo"
 	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -46,7 +45,7 @@ func exportBatch(batch arrow.RecordBatch, root *C.struct_ArrowArray) {
 	clear(e.block)
 	e.header = (*C.struct_winnow_batch)(unsafe.Pointer(&e.block[0]))
 	batch.Retain()
-	e.header.handle = C.uintptr_t(cgo.NewHandle(e))
+	e.header.handle = C.uintptr_t(newHandle(e))
 
 	root.length = C.int64_t(batch.NumRows())
 	_, children := e.initNode(root, 1, len(columns))
@@ -57,12 +56,11 @@ func exportBatch(batch arrow.RecordBatch, root *C.struct_ArrowArray) {
 }
 
 //export winnowReleaseBatch
-func winnowReleaseBatch(handle C.uintptr_t) {
+func winnowReleaseBatch(batch C.uintptr_t) {
 	var unreportable error // a release callback returns nothing
 	defer catch(&unreportable)
 	defer pause.Begin()
-	e := cgo.Handle(handle).Value().(*export)
-	cgo.Handle(handle).Delete()
+	e := handle(batch).take().(*export)
 	e.pins.Unpin()
 	e.batch.Release()
 	results.Free(e.block)

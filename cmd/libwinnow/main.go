@@ -12,7 +12,6 @@ package main
 import "C"
 
 import (
-	"runtime/cgo"
 	"sync"
 	"unsafe"
 
@@ -26,7 +25,7 @@ func main() {}
 // A call is one request being served.
 type call struct {
 	args   decoder
-	handle cgo.Handle
+	handle handle
 	reply  *C.struct_winnow_reply
 	// interrupts is the count of SIGINTs when the call began, or -1 if they do not concern it.
 	interrupts int64
@@ -46,7 +45,7 @@ func winnowStart() { start() }
 func winnowServe(request *C.struct_winnow_request, reply *C.struct_winnow_reply, interrupts C.int64_t) C.int {
 	defer pause.Begin()
 	arguments := unsafe.Slice((*byte)(unsafe.Pointer(request.arguments)), request.size)
-	c := call{args: decoder{arguments}, handle: cgo.Handle(request.handle), reply: reply, interrupts: int64(interrupts)}
+	c := call{args: decoder{arguments}, handle: handle(request.handle), reply: reply, interrupts: int64(interrupts)}
 	if err := c.serve(int64(request.operation)); err != nil {
 		return c.fail(err)
 	}
@@ -66,7 +65,7 @@ func (c *call) serve(operation int64) (err error) {
 	case C.WINNOW_NEXT:
 		return c.next()
 	case C.WINNOW_METRICS:
-		return c.replyJSON(c.handle.Value().(*scan).latestMetrics())
+		return c.replyJSON(c.handle.value().(*scan).latestMetrics())
 	case C.WINNOW_CLEAR_CACHE:
 		cache.Clear()
 	case C.WINNOW_ALLOCATED:
@@ -103,9 +102,7 @@ func (c *call) serveDataset(operation int64) error {
 }
 
 func (c *call) close() {
-	object := c.handle.Value()
-	c.handle.Delete()
-	if running, ok := object.(interface{ close() }); ok {
+	if running, ok := c.handle.take().(interface{ close() }); ok {
 		running.close()
 	}
 }

@@ -13,7 +13,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"runtime/cgo"
 	"runtime/debug"
 	"syscall"
 	"unsafe"
@@ -50,7 +49,7 @@ func calloc(size int) unsafe.Pointer {
 
 func (c *call) replyValue(value int64) { c.reply.value = C.int64_t(value) }
 
-func (c *call) replyHandle(object any) { c.replyValue(int64(cgo.NewHandle(object))) }
+func (c *call) replyHandle(object any) { c.replyValue(int64(newHandle(object))) }
 
 func (c *call) replyData(data []byte) {
 	memory := calloc(len(data) + 1)
