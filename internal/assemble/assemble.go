@@ -16,16 +16,14 @@ import (
 	"github.com/winnow/winnow/internal/selection"
 )
 
-// Vectors returns a vector for each of f.Leaves, set up to gather what Array
-// needs. The caller frees them.
-func Vectors(batch *memory.Batch, f *schema.Field, leaves []*parquet.Leaf, rows int) []*column.Vector {
-	vectors := make([]*column.Vector, len(leaves))
+// NewVectors fills vectors with one for each of f.Leaves, set up to gather what
+// Array needs. The caller frees them.
+func NewVectors(vectors []*column.Vector, batch *memory.Batch, f *schema.Field, leaves []*parquet.Leaf, rows int) {
 	for i, leaf := range leaves {
 		vectors[i] = column.NewVector(batch, leaf, rows)
 	}
 	a := newAssembler(batch, vectors)
 	a.prepare(f)
-	return vectors
 }
 
 // Array builds a field's array from its filled vectors. The caller releases it.

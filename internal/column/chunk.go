@@ -81,9 +81,10 @@ type Chunk struct {
 	Group *Group
 	Leaf  *parquet.Leaf
 
-	mu         sync.Mutex // guards the next two
+	mu         sync.Mutex // guards the next three
 	dictionary *dictionary
-	tables     few.Map[*predicate.Test, *codeTable]
+	firstTable *codeTable
+	moreTables map[*predicate.Test]*codeTable
 
 	walked atomic.Pointer[walk]
 	// whole is a tiny chunk's bytes, if planning has read them for its dictionary.

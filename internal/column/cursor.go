@@ -61,6 +61,7 @@ type Cursor struct {
 	decoders  *encoding.Decoders
 
 	table    *codeTable
+	tested   encoding.Values // here, since as a variable it would be allocated for each block
 	repeated *repeatedState
 }
 

@@ -12,9 +12,12 @@ import (
 func (c *Cursor) Filter(rows Rows, test *predicate.Test) error {
 	s := scratches.Get().(*scratch)
 	defer scratches.Put(s)
-	gathered := NewVector(&memory.Batch{Budget: c.reader.file.Budget, Allocator: memory.Pool{}}, c.leaf, 0)
-	defer gathered.Free()
-	f := filtering{c, s, test, gathered, rows.Bits.Count()}
+	f := filtering{Cursor: c, s: s, test: test, selected: rows.Bits.Count()}
+	defer func() {
+		if f.gathered != nil {
+			f.gathered.Free()
+		}
+	}()
 	if err := c.start(rows, f.selected); err != nil {
 		return err
 	}
@@ -87,7 +90,7 @@ func (f *filtering) judgePage() (predicate.Verdict, error) {
 			return predicate.Unknown, err
 		}
 		chunk.mu.Lock()
-		f.table = chunk.tables.Get(f.test)
+		f.table = chunk.knownTable(f.test)
 		chunk.mu.Unlock()
 		if f.table == nil && size > 4*f.selected+256 { // testing the rows is less work than testing the entries
 			return predicate.Unknown, nil
@@ -156,12 +159,15 @@ func (f *filtering) testValues(b *block) (selection.Bitmap, error) {
 			return nil, err
 		}
 	} else {
+		if f.gathered == nil {
+			f.gathered = NewVector(&memory.Batch{Budget: f.reader.file.Budget, Allocator: memory.Pool{}}, f.leaf, 0)
+		}
 		f.gathered.reset()
 		if err := f.take(s, f.gathered, picked, count, n); err != nil {
 			return nil, err
 		}
-		values := f.gathered.View()
-		f.test.Match(f.k, some, &values)
+		f.tested = f.gathered.View()
+		f.test.Match(f.k, some, &f.tested)
 	}
 	return some.Spread(hits, picked), nil
 }
@@ -172,16 +178,17 @@ func (f *filtering) testInPlace(hits selection.Bitmap, n int) error {
 	}
 	clear(hits)
 	for at := 0; at < n; {
-		values, err := f.nextValues(n-at, nil, 0)
-		if err != nil {
+		var err error
+		values := &f.tested
+		if *values, err = f.nextValues(n-at, nil, 0); err != nil {
 			return err
 		}
 		if values.Len == n {
-			f.test.Match(f.k, hits, &values)
+			f.test.Match(f.k, hits, values)
 			break
 		}
 		part := f.s.spare[:selection.Words(values.Len)]
-		f.test.Match(f.k, part, &values)
+		f.test.Match(f.k, part, values)
 		hits.OrAt(at, part)
 		at += values.Len
 	}

@@ -8,6 +8,7 @@ import (
 
 // codeTable has a bit for each dictionary entry: whether it passes a test.
 type codeTable struct {
+	test    *predicate.Test
 	bits    selection.Bitmap
 	size    int
 	matches int
@@ -60,7 +61,7 @@ func (c *Chunk) judge(test *predicate.Test) (*codeTable, error) {
 func (c *Chunk) table(r *Reader, test *predicate.Test, keep int) (*codeTable, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if t := c.tables.Get(test); t != nil {
+	if t := c.knownTable(test); t != nil {
 		return t, nil
 	}
 	if err := c.loadDictionary(r, keep); err != nil {
@@ -70,7 +71,7 @@ func (c *Chunk) table(r *Reader, test *predicate.Test, keep int) (*codeTable, er
 	if err := c.decodeDictionary(d, d.size); err != nil {
 		return nil, err
 	}
-	t := &codeTable{bits: make(selection.Bitmap, selection.Words(d.size)), size: d.size}
+	t := &codeTable{test: test, bits: make(selection.Bitmap, selection.Words(d.size)), size: d.size}
 	if d.size > 0 {
 		test.Match(c.Group.File.Kernels, t.bits, &d.values)
 	}
@@ -81,6 +82,21 @@ func (c *Chunk) table(r *Reader, test *predicate.Test, keep int) (*codeTable, er
 	case t.matches == d.size:
 		t.verdict = predicate.EveryRow
 	}
-	c.tables.Set(test, t)
+	switch {
+	case c.firstTable == nil:
+		c.firstTable = t
+	case c.moreTables == nil:
+		c.moreTables = map[*predicate.Test]*codeTable{test: t}
+	default:
+		c.moreTables[test] = t
+	}
 	return t, nil
+}
+
+// knownTable returns, under c.mu, a test's table or nil.
+func (c *Chunk) knownTable(test *predicate.Test) *codeTable {
+	if t := c.firstTable; t == nil || t.test == test {
+		return t
+	}
+	return c.moreTables[test]
 }

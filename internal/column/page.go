@@ -33,6 +33,7 @@ type page struct {
 	buffers [3][]byte // to give back: the levels alone, the whole page, the stream's
 	users   int
 	wanted  bool
+	parts   sparseBody // what sparse points to
 }
 
 // demand is how much of a page its first cursor expects to need.
@@ -76,7 +77,10 @@ func (p *page) loadWhole() error {
 	if err != nil {
 		return err
 	}
-	if p.header, err = parquet.ParsePageHeader(whole); err != nil || p.header.TotalSize() > p.Length {
+	if p.header = r.header; p.Offset != r.headerOffset {
+		p.header, err = parquet.ParsePageHeader(whole)
+	}
+	if err != nil || p.header.TotalSize() > p.Length {
 		if p.header, err = r.headerAt(p.Offset); err != nil { // it was too short
 			return err
 		}
@@ -191,7 +195,7 @@ func (p *page) open() error {
 // openSparse opens the page without reading it, if its contents can be read in parts.
 func (p *page) openSparse(method codec.Codec, size int) error {
 	h, file := &p.header, p.chunk.Group.File
-	pieces, err := p.chunk.locatePieces(method, p.Offset+int64(h.Size+h.RepSize+h.DefSize), p.Offset+h.TotalSize(), size)
+	pieces, err := p.chunk.locatePieces(p.parts.firstPieces[:0], method, p.Offset+int64(h.Size+h.RepSize+h.DefSize), p.Offset+h.TotalSize(), size)
 	if pieces == nil {
 		return err
 	}
@@ -201,7 +205,8 @@ func (p *page) openSparse(method codec.Codec, size int) error {
 	}
 	p.hold(data)
 	file.Metrics.Add(metrics.PagesRead, 1)
-	p.sparse, p.opened = newSparseBody(p.chunk, data, pieces), true
+	p.parts.start(p.chunk, data, pieces)
+	p.sparse, p.opened = &p.parts, true
 	p.stream.Reset(codec.Uncompressed, nil, data, false)
 	return nil
 }

@@ -26,6 +26,10 @@ type sparseBody struct {
 	// Each has a bit for each granule.
 	have, want selection.Bitmap
 	missing    int
+
+	// Room for the lists of a small page.
+	firstPieces [2]piece
+	firstWords  [4]uint64
 }
 
 // piece says that the contents from at on lie at an offset in the file.
@@ -34,18 +38,17 @@ type piece struct {
 	offset int64
 }
 
-// locatePieces returns where contents of the given size lie, in the bytes from
-// offset to end. It returns nil if they are really compressed.
-func (c *Chunk) locatePieces(method codec.Codec, offset, end int64, size int) ([]piece, error) {
+// locatePieces puts in an empty list where contents of the given size lie, in the
+// bytes from offset to end. It returns nil if they are really compressed.
+func (c *Chunk) locatePieces(pieces []piece, method codec.Codec, offset, end int64, size int) ([]piece, error) {
 	switch {
 	case method == codec.Uncompressed:
-		return []piece{{0, offset}}, nil
+		return append(pieces, piece{0, offset}), nil
 	case method != codec.Snappy || end-offset <= int64(size):
 		return nil, nil
 	}
 	// A literal's tag is (length-1)<<2, or (59 + the bytes of length-1 that follow)<<2.
 	const longestTag = 5
-	var pieces []piece
 	buf := make([]byte, binary.MaxVarintLen32+longestTag)
 	at := 0
 	for at < size && offset < end && len(pieces) <= size/sparsePage {
@@ -79,11 +82,11 @@ func (c *Chunk) locatePieces(method codec.Codec, offset, end int64, size int) ([
 	return pieces, nil
 }
 
-func newSparseBody(c *Chunk, data []byte, pieces []piece) *sparseBody {
+func (s *sparseBody) start(c *Chunk, data []byte, pieces []piece) {
 	granules := (len(data) + granule - 1) / granule
 	words := selection.Words(granules)
-	bits := make(selection.Bitmap, 2*words)
-	return &sparseBody{chunk: c, data: data, pieces: pieces, have: bits[:words], want: bits[words:], missing: granules}
+	bits := append(s.firstWords[:0], make([]uint64, 2*words)...)
+	s.chunk, s.data, s.pieces, s.have, s.want, s.missing = c, data, pieces, bits[:words], bits[words:], granules
 }
 
 // fill reads the bytes in [from, to), as far as the page goes.

@@ -66,8 +66,13 @@ func (r *Reader) startWalk() {
 	r.walk, r.complete, r.indexed = walk{next: r.chunk.Pages.Offset}, false, false
 	if w := r.chunk.knownWalk(); w != nil {
 		r.walk, r.complete = *w, true
+	} else if !r.keepsWalk() {
+		r.walk.pages = r.firstPages[:0]
 	}
 }
+
+// keepsWalk reports whether the walk outlives the reader. A lone small page is found again by the read that fetches it.
+func (r *Reader) keepsWalk() bool { return r.headersOnly || r.chunk.Pages.Length > smallChunk }
 
 // walkOn finds one more data page.
 func (r *Reader) walkOn() error {
@@ -95,8 +100,7 @@ func (r *Reader) walkOn() error {
 		w.pages = append(w.pages, parquet.PageLocation{Extent: at, FirstRow: w.rows, Rows: int64(h.Values)})
 		w.rows += int64(h.Values)
 		w.fellBack = w.fellBack || h.Values > 0 && !h.Encoding.IsDictionary()
-		// A lone small page is found again by the read that fetches it.
-		if r.complete = w.rows == total; r.complete && (r.headersOnly || c.Pages.Length > smallChunk) {
+		if r.complete = w.rows == total; r.complete && r.keepsWalk() {
 			done := *w
 			c.Group.File.Cache.Put(c.key(cache.PageWalk, 0), &done, locationWeight*cap(done.pages))
 		}
@@ -127,6 +131,9 @@ func (r *Reader) hasPage(number int) (bool, error) {
 
 // headerAt parses the header at an offset, reading as much more as it takes.
 func (r *Reader) headerAt(offset int64) (parquet.PageHeader, error) {
+	if offset == r.headerOffset {
+		return r.header, nil
+	}
 	room := r.chunk.Pages.End() - offset
 	for want := int64(0); ; {
 		buf, err := r.peekAt(offset, want)
@@ -136,7 +143,10 @@ func (r *Reader) headerAt(offset int64) (parquet.PageHeader, error) {
 		h, err := parquet.ParsePageHeader(buf)
 		switch {
 		case err == nil:
-			return h, r.checkHeader(&h, room)
+			if err = r.checkHeader(&h, room); err == nil {
+				r.header, r.headerOffset = h, offset
+			}
+			return h, err
 		case !errors.Is(err, parquet.ErrShortHeader):
 			return h, err
 		case int64(len(buf)) >= room:

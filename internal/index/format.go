@@ -47,7 +47,7 @@ const (
 )
 
 // keyKinds numbers the domains for good, whatever becomes of package parquet's own numbers.
-var keyKinds = map[parquet.Domain]uint64{
+var keyKinds = [math.MaxUint8 + 1]uint8{
 	parquet.Boolean: 1, parquet.Int8: 2, parquet.Int16: 3, parquet.Int32: 4, parquet.Int64: 5,
 	parquet.Uint8: 6, parquet.Uint16: 7, parquet.Uint32: 8, parquet.Uint64: 9,
 	parquet.Float16: 10, parquet.Float32: 11, parquet.Float64: 12, parquet.ShortDecimal: 13,

@@ -44,17 +44,20 @@ type Chunk struct {
 	// Bloom may have an offset and no length.
 	Bloom, ColumnIndex, OffsetIndex Extent
 
-	hasMetadata, encrypted, external bool
-	physical                         encoding.Physical
-	dataOffset, dictionaryOffset     int64
-	statistics                       statistics
-	encodings                        encodingSet
+	hasMetadata, encrypted, external, statesBounds bool
+	physical                                       encoding.Physical
+	dataOffset, dictionaryOffset                   int64
+	nulls, nans                                    int64
+	encodings                                      encodingSet
 }
 
 // Chunk decodes the metadata of a column chunk, and checks that it can be read.
-func (f *Footer) Chunk(group int, leaf *Leaf) (Chunk, error) {
-	var c Chunk
-	switch err := f.decodeChunk(&c, group, leaf); {
+func (f *Footer) Chunk(group int, leaf *Leaf) (c Chunk, _ error) {
+	var s statistics
+	err := f.decodeChunk(&c, &s, group, leaf)
+	c.nulls, c.nans = s.nulls, s.nans
+	c.statesBounds = s.min != nil || s.max != nil || s.legacyMin != nil || s.legacyMax != nil
+	switch {
 	case err != nil:
 		return c, fault.Corrupt("column metadata: %v", err)
 	case c.encrypted:
@@ -97,8 +100,8 @@ func (f *Footer) holds(e Extent) bool {
 	return e.Offset >= int64(len(magic)) && e.Length >= 0 && e.Offset < f.DataEnd && e.Length <= f.DataEnd-e.Offset
 }
 
-func (f *Footer) decodeChunk(c *Chunk, group int, leaf *Leaf) error {
-	c.statistics = statistics{nulls: unknown, nans: unknown}
+func (f *Footer) decodeChunk(c *Chunk, stats *statistics, group int, leaf *Leaf) error {
+	stats.nulls, stats.nans = unknown, unknown
 	r := thrift.NewReader(f.raw, int(f.chunkAt[group*f.columns+leaf.Index]))
 	for field := (thrift.Field{}); r.Next(&field); {
 		switch field.Tag {
@@ -106,7 +109,7 @@ func (f *Footer) decodeChunk(c *Chunk, group int, leaf *Leaf) error {
 			c.external = len(r.Binary()) > 0
 		case thrift.Struct | 3:
 			c.hasMetadata = true
-			c.decodeMetadata(&r)
+			c.decodeMetadata(&r, stats)
 		case thrift.Int | 4:
 			c.OffsetIndex.Offset = r.Int()
 		case thrift.Int | 5:
@@ -125,7 +128,7 @@ func (f *Footer) decodeChunk(c *Chunk, group int, leaf *Leaf) error {
 	return r.Err()
 }
 
-func (c *Chunk) decodeMetadata(r *thrift.Reader) {
+func (c *Chunk) decodeMetadata(r *thrift.Reader, stats *statistics) {
 	var listed, used encodingSet
 	for field := (thrift.Field{}); r.Next(&field); {
 		switch field.Tag {
@@ -148,7 +151,7 @@ func (c *Chunk) decodeMetadata(r *thrift.Reader) {
 		case thrift.Int | 11:
 			c.dictionaryOffset = r.Int()
 		case thrift.Struct | 12:
-			c.statistics.decode(r)
+			stats.decode(r)
 		case thrift.List | 13:
 			used = c.decodeDataEncodings(r)
 		case thrift.Int | 14:

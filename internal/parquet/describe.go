@@ -26,16 +26,13 @@ func (c *Chunk) Encodings() (all []encoding.Encoding) {
 }
 
 // CountsNaNs reports whether the writer said how many there are.
-func (c *Chunk) CountsNaNs() bool { return c.statistics.nans >= 0 }
+func (c *Chunk) CountsNaNs() bool { return c.nans >= 0 }
 
 // StatesBounds reports whether the writer gave a bound, be it trusted or not.
-func (c *Chunk) StatesBounds() bool {
-	s := &c.statistics
-	return s.min != nil || s.max != nil || s.legacyMin != nil || s.legacyMax != nil
-}
+func (c *Chunk) StatesBounds() bool { return c.statesBounds }
 
 // Nulls returns the count that the writer gave, or a negative number.
-func (c *Chunk) Nulls() int64 { return c.statistics.nulls }
+func (c *Chunk) Nulls() int64 { return c.nulls }
 
 // FormatBounds writes a summary's bounds as values of the leaf's type.
 func (l *Leaf) FormatBounds(s Summary) (low, high string) {

@@ -68,8 +68,8 @@ type Footer struct {
 	schema, keyValues, orders, createdBy []byte
 
 	columns   int
-	chunkAt   []uint32                       // offsets into raw, by row group and then column
-	summaries []atomic.Pointer[[]groupBlock] // by column
+	chunkAt   []uint32                          // offsets into raw, by row group and then column
+	summaries []atomic.Pointer[columnSummaries] // by column
 }
 
 // ParseFooter indexes the footer raw, which it keeps, and which lies at dataEnd.
@@ -110,7 +110,7 @@ func ParseFooter(raw []byte, dataEnd int64) (*Footer, error) {
 		return nil, fault.Corrupt("the footer lacks its schema or its row groups")
 	}
 	f.Writer = parseWriter(string(f.createdBy))
-	f.summaries = make([]atomic.Pointer[[]groupBlock], f.columns)
+	f.summaries = make([]atomic.Pointer[columnSummaries], f.columns)
 	return f, nil
 }
 

@@ -119,7 +119,9 @@ func FuzzFooter(f *testing.F) {
 			}
 			for group := range footer.GroupRows {
 				checkSummary(t, footer.GroupSummary(group, leaf))
-				checkSummary(t, footer.BlockSummary(group/parquet.BlockGroups, leaf))
+				for _, length := range []int{parquet.ShortSpan, parquet.BlockGroups, parquet.LongSpan} {
+					checkSummary(t, footer.SpanSummary(group, length, leaf))
+				}
 			}
 		}
 	})

@@ -38,10 +38,11 @@ func (s *statistics) decode(r *thrift.Reader) {
 
 func (f *Footer) summarize(group int, leaf *Leaf) Summary {
 	var c Chunk
-	if f.decodeChunk(&c, group, leaf) != nil || c.encrypted || c.physical != leaf.Physical {
+	var stats statistics
+	if f.decodeChunk(&c, &stats, group, leaf) != nil || c.encrypted || c.physical != leaf.Physical {
 		return Summary{}
 	}
-	stats, values := &c.statistics, c.Values
+	values := c.Values
 	if leaf.MaxRep == 0 && values != f.GroupRows[group] {
 		return Summary{}
 	}

@@ -18,6 +18,8 @@ const (
 	// DecodeCost is that of decompressing and decoding a byte.
 	DecodeCost = 0.4
 	probeCost  = 30
+	// testCost is that of testing a row once its page is decompressed.
+	testCost = 0.2
 
 	usualPageRows = column.UsualPageRows
 )
@@ -162,8 +164,8 @@ func (m *Meter) Add(nanos, spanned int64, tested, passed int) {
 }
 
 // Rank returns a step's cost for each row that it drops; the lowest goes first.
-// Until the step has been measured, sizes and the dictionary stand in.
-func (m *Meter) Rank(group *column.Group, step *Step) float64 {
+// Until the step has been measured, sizes, bounds and the dictionary stand in.
+func (m *Meter) Rank(group *column.Group, step *Step, isOutput func(*parquet.Leaf) bool) float64 {
 	cost, share := 0.0, step.Share
 	if spanned := m.spanned.Load(); spanned > 0 {
 		cost, share = float64(m.nanos.Load())/float64(spanned), float64(m.passed.Load())/float64(m.tested.Load()+1)
@@ -173,12 +175,18 @@ func (m *Meter) Rank(group *column.Group, step *Step) float64 {
 		if leaf.Virtual() {
 			return
 		}
-		if c, err := group.Chunk(leaf); err == nil {
+		cost += testCost
+		// The only page of an output column is decompressed whichever test goes first.
+		if c, err := group.Chunk(leaf); err == nil && (c.DataPages != 1 || !isOutput(leaf)) {
 			cost += DecodeCost * float64(c.UncompressedSize) / float64(group.Rows)
 		}
 	})
-	if step.Node.Op == predicate.Column && step.Node.Test.OnValues() != predicate.Unknown {
+	switch test := step.Node.Test; {
+	case step.Node.Op != predicate.Column:
+	case test.OnValues() != predicate.Unknown:
 		cost = min(cost, DecodeCost) // levels alone
+	case share == 0 && !test.Field.Virtual():
+		share = test.Share(group.File.Footer.GroupSummary(group.Index, test.Field.Leaf))
 	}
 	if share == 0 {
 		share = 0.5

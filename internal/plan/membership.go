@@ -32,7 +32,7 @@ func (e *evidence) probes(c *column.Chunk, test *predicate.Test) ([]uint64, stri
 
 // bloomFilters proves that no row holds any of a few values. It says nothing of nulls.
 func (e *evidence) bloomFilters() {
-	if e.Disabled.Has(Bloom) {
+	if e.Disabled.Has(Bloom) || e.lacks(func(c *column.Chunk) bool { return c.Bloom.Offset != 0 }) {
 		return
 	}
 	if e.group.File.Remote() {

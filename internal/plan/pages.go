@@ -29,6 +29,9 @@ func (e *evidence) pageIndexes() {
 			e.err = e.group.Fetched.FetchIndexes(e.group, wanted)
 		}
 	}
+	if e.lacks(func(c *column.Chunk) bool { return c.ColumnIndex.Length > 0 }) {
+		return
+	}
 	g.Steps = slices.Clone(g.Steps)
 	for i := range g.Steps {
 		step := &g.Steps[i]

@@ -109,6 +109,20 @@ func (e *evidence) eachTest(visit func(*column.Chunk, *predicate.Test)) {
 	}
 }
 
+// lacks reports whether no tested column has something, so that a stage can be passed over. A Trace wants its reasons.
+func (e *evidence) lacks(has func(*column.Chunk) bool) bool {
+	found := e.Trace != nil
+	for i := 0; i < len(e.plan.Steps) && !found; i++ {
+		e.plan.Steps[i].Node.Simplify(func(test *predicate.Test) predicate.Verdict {
+			if c, _ := e.chunk(test); c != nil {
+				found = found || has(c)
+			}
+			return predicate.Unknown
+		})
+	}
+	return !found
+}
+
 func (e *evidence) fetch(wanted []parquet.Extent) {
 	if e.err == nil {
 		e.err = e.group.Fetched.Fetch(e.group, wanted)

@@ -48,72 +48,118 @@ func (f *File) Within(first, end int) { f.next, f.end = max(f.next, first), min(
 // Left returns the number of row groups that have not been planned.
 func (f *File) Left() int { return max(0, f.end-f.next) }
 
-// NextBlock applies statistics to the next block of row groups. It appends
-// those that survive to dst, and counts the others. With a Trace it appends them all.
-func (f *File) NextBlock(dst []Group, counters *metrics.Counters) []Group {
-	p, block, first := f.planner, f.next/parquet.BlockGroups, f.next
-	f.next = min(f.end, (block+1)*parquet.BlockGroups)
-	groupRows := f.footer.GroupRows[first:f.next]
-	var g Group
-	if block > 0 {
-		g.FirstRow = f.footer.BlockEnds[block-1]
-	}
-	for _, rows := range f.footer.GroupRows[block*parquet.BlockGroups : first] {
-		g.FirstRow += rows
-	}
+// span is a row group, or several that the footer summarizes together, and their rows.
+type span struct {
+	first, length    int
+	firstRow, endRow int64
+}
 
-	at, endRow := -1, f.footer.BlockEnds[block] // the whole block comes first
-	byStatistics := func(_ *Step, test *predicate.Test) (predicate.Verdict, string) {
-		var s parquet.Summary
-		switch {
-		case test.Field.Leaf == schema.RowField.Leaf:
-			s = parquet.Summary{Facts: parquet.HasMin | parquet.HasMax | parquet.NoNulls, Min: g.FirstRow, Max: endRow - 1}
-		case test.Field.Virtual():
-		case at < 0:
-			s = f.footer.BlockSummary(block, test.Field.Leaf)
-		default:
-			s = f.footer.GroupSummary(first+at, test.Field.Leaf)
-		}
-		verdict := test.Prove(s, predicate.Unknown)
-		if verdict != predicate.Unknown || p.Trace == nil {
-			return verdict, ""
-		}
-		return verdict, whyUnproven(test, s)
+// rowsBefore returns the position in the file of a group's first row.
+func (f *File) rowsBefore(group int) (rows int64) {
+	block := group / parquet.BlockGroups
+	if block > 0 {
+		rows = f.footer.BlockEnds[block-1]
 	}
-	steps := f.steps
-	if len(groupRows) > 2 && f.possible && p.Trace == nil && !p.Disabled.Has(Statistics) && endRow > g.FirstRow {
-		var possible bool
-		if steps, possible = p.narrow(steps, Statistics, byStatistics); !possible {
-			counters.Add(metrics.GroupsPrunedStatistics, int64(len(groupRows)))
+	for _, each := range f.footer.GroupRows[block*parquet.BlockGroups : group] {
+		rows += each
+	}
+	return rows
+}
+
+func (f *File) byStatistics(at *span, test *predicate.Test) (predicate.Verdict, string) {
+	var s parquet.Summary
+	switch leaf := test.Field.Leaf; {
+	case leaf == schema.RowField.Leaf:
+		s = parquet.Summary{Facts: parquet.HasMin | parquet.HasMax | parquet.NoNulls, Min: at.firstRow, Max: at.endRow - 1}
+	case test.Field.Virtual():
+	case at.length == 1:
+		s = f.footer.GroupSummary(at.first, leaf)
+	default:
+		s = f.footer.SpanSummary(at.first, at.length, leaf)
+	}
+	verdict := test.Prove(s, predicate.Unknown)
+	if verdict != predicate.Unknown || f.planner.Trace == nil {
+		return verdict, ""
+	}
+	return verdict, whyUnproven(test, s)
+}
+
+// narrowSpan judges at once the groups from f.next to the end of their span. It
+// passes over them if none can match, and otherwise returns what is left of the steps.
+func (f *File) narrowSpan(steps []Step, length int, counters *metrics.Counters) ([]Step, bool) {
+	p, end := f.planner, min(f.end, (f.next/length+1)*length)
+	if end-f.next <= max(2, length/8) || !f.possible || p.Trace != nil || p.Disabled.Has(Statistics) {
+		return steps, true
+	}
+	at := span{f.next, length, f.rowsBefore(f.next), f.rowsBefore(end)}
+	if at.firstRow == at.endRow {
+		return steps, true
+	}
+	steps, possible := p.narrow(steps, Statistics, func(_ *Step, test *predicate.Test) (predicate.Verdict, string) {
+		return f.byStatistics(&at, test)
+	})
+	if !possible {
+		counters.Add(metrics.GroupsPrunedStatistics, int64(end-f.next))
+		f.next = end
+	}
+	return steps, possible
+}
+
+// NextBlock applies statistics to the next block of row groups, or rules out several. It
+// appends the groups that survive to dst, and counts the others. With a Trace it appends them all.
+func (f *File) NextBlock(dst []Group, counters *metrics.Counters) []Group {
+	if f.next%parquet.LongSpan == 0 {
+		if _, possible := f.narrowSpan(f.steps, parquet.LongSpan, counters); !possible {
 			return dst
 		}
 	}
-
-	var pruned int64
+	steps, possible := f.narrowSpan(f.steps, parquet.BlockGroups, counters)
+	if !possible {
+		return dst
+	}
 	begin, peers := len(dst), 0
-	for at = range groupRows {
-		g.Index, g.Outcome, g.Rows, g.Steps = first+at, metrics.GroupsRead, nil, steps
-		if endRow = g.FirstRow + groupRows[at]; !f.possible {
+	for end := min(f.end, (f.next/parquet.BlockGroups+1)*parquet.BlockGroups); f.next < end; {
+		if rest, possible := f.narrowSpan(steps, parquet.ShortSpan, counters); possible {
+			dst = f.nextGroups(dst, rest, counters)
+		}
+	}
+	for i := begin; i < len(dst); i++ {
+		if dst[i].Outcome == metrics.GroupsRead {
+			peers++
+		}
+	}
+	for i := begin; i < len(dst); i++ {
+		dst[i].Peers = peers
+	}
+	return dst
+}
+
+// nextGroups judges one by one the groups up to the end of a short span.
+func (f *File) nextGroups(dst []Group, steps []Step, counters *metrics.Counters) []Group {
+	p, at := f.planner, span{length: 1, endRow: f.rowsBefore(f.next)}
+	judge := func(_ *Step, test *predicate.Test) (predicate.Verdict, string) { return f.byStatistics(&at, test) }
+	var pruned int64
+	for end := min(f.end, (f.next/parquet.ShortSpan+1)*parquet.ShortSpan); f.next < end; f.next++ {
+		rows := f.footer.GroupRows[f.next]
+		at.first, at.firstRow, at.endRow = f.next, at.endRow, at.endRow+rows
+		g := Group{Index: f.next, FirstRow: at.firstRow, Outcome: metrics.GroupsRead, Steps: steps}
+		if !f.possible {
 			g.prune(Partition)
-		} else if groupRows[at] == 0 {
+		} else if rows == 0 {
 			g.prune(Statistics)
 			if p.Disabled.Has(Statistics) || len(steps) == 0 {
 				g.Outcome = metrics.GroupsAnsweredMetadata
 			}
 		}
-		switch p.apply(&g, Statistics, byStatistics); {
+		switch p.apply(&g, Statistics, judge); {
 		case g.Outcome == metrics.GroupsRead:
-			g.Rows, peers = selection.All(groupRows[at]), peers+1
+			g.Rows = selection.All(rows)
 			dst = append(dst, g)
 		case p.Trace != nil || g.Outcome != metrics.GroupsPrunedStatistics:
 			dst = append(dst, g)
 		default:
 			pruned++
 		}
-		g.FirstRow = endRow
-	}
-	for i := begin; i < len(dst); i++ {
-		dst[i].Peers = peers
 	}
 	counters.Add(metrics.GroupsPrunedStatistics, pruned)
 	return dst

@@ -3,6 +3,7 @@ package predicate
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -29,7 +30,10 @@ func (f *Filter) Add(e filter.Expr) {
 	if f.lists == nil {
 		f.lists = new(listMemo)
 	}
-	for pending := []filter.Expr{e}; len(pending) > 0; {
+	if and, ok := e.(filter.And); ok {
+		f.Terms = slices.Grow(f.Terms, len(and))
+	}
+	for pending := append(make([]filter.Expr, 0, 8), e); len(pending) > 0; {
 		last := len(pending) - 1
 		e, pending = pending[last], pending[:last]
 		and, ok := e.(filter.And)
@@ -56,8 +60,7 @@ var ErrOutOfSight = errors.New("the column is out of sight")
 // Conjuncts that hold for any row are left out.
 func (f *Filter) Bind(s Finder) ([]Conjunct, error) {
 	b := binder{Filter: f, schema: s}
-	var terms []*Node
-	var sources []int
+	terms, sources := make([]*Node, 0, 8), make([]int, 0, 8)
 	for i, term := range f.Terms {
 		node, err := b.bind(term, false, 0)
 		if err != nil {
@@ -71,8 +74,8 @@ func (f *Filter) Bind(s Finder) ([]Conjunct, error) {
 			terms, sources = append(terms, part), append(sources, i)
 		}
 	}
-	var conjuncts []Conjunct
 	merged, from := mergeTerms(And, terms)
+	conjuncts := make([]Conjunct, 0, len(merged))
 	for i, node := range merged {
 		for j, term := range from[i] {
 			from[i][j] = sources[term]

@@ -102,7 +102,7 @@ func around[K int64 | string](key K, exact bool, after func(K) (K, bool), holds 
 	if !exact {
 		holds[1] = holds[2]
 	}
-	r := ranges[K]{below: holds[0]}
+	r := ranges[K]{cuts: make([]K, 0, 2), below: holds[0]}
 	if holds[1] != holds[0] {
 		r.cuts = append(r.cuts, key)
 	}

@@ -111,7 +111,7 @@ func CheckText(field *schema.Field, c filter.Column, text string) error {
 }
 
 func locate(leaf *parquet.Leaf, class class, value any) (p place, err error) {
-	if text, ok := value.(string); ok {
+	if text, ok := value.(string); ok && class != textClass {
 		if value, err = parseAs(class, text); err != nil {
 			return p, err
 		}

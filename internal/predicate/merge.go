@@ -2,6 +2,7 @@ package predicate
 
 import (
 	"github.com/winnow/winnow/internal/encoding"
+	"github.com/winnow/winnow/internal/few"
 	"github.com/winnow/winnow/internal/kernel"
 	"github.com/winnow/winnow/internal/parquet"
 	"github.com/winnow/winnow/internal/schema"
@@ -12,16 +13,19 @@ import (
 // column, and lets a dictionary settle any condition on one column exactly.
 // It returns the terms that result, and for each the positions that it came from.
 func mergeTerms(op Op, terms []*Node) (merged []*Node, from [][]int) {
-	place := map[*schema.Field]int{}
+	var place few.Map[*schema.Field, int] // counted from 1
+	own := make([]int, len(terms))
+	merged, from = make([]*Node, 0, len(terms)), make([][]int, 0, len(terms))
 	for i, term := range terms {
 		if term.Op == Column {
-			if at, seen := place[term.Test.Field]; seen {
+			if at := place.Get(term.Test.Field) - 1; at >= 0 {
 				from[at] = append(from[at], i)
 				continue
 			}
-			place[term.Test.Field] = len(merged)
+			place.Set(term.Test.Field, len(merged)+1)
 		}
-		merged, from = append(merged, term), append(from, []int{i})
+		own[i] = i
+		merged, from = append(merged, term), append(from, own[i:i+1:i+1])
 	}
 	for at, positions := range from {
 		if len(positions) == 1 {

@@ -109,6 +109,22 @@ func (t *Test) Hashes(dst []uint64, s parquet.Summary, limit int) ([]uint64, boo
 	return dst, false
 }
 
+// Share guesses the part of the rows that pass, taking whole numbers to be spread
+// evenly between s's bounds. It is 0 when there is no telling.
+func (t *Test) Share(s parquet.Summary) float64 {
+	set, ok := t.values.(*keySet)
+	if !ok || set.leaf.Domain.Float() || len(set.cuts) > 2*fewSpans || !s.Has(parquet.HasMin|parquet.HasMax) {
+		return 0
+	}
+	var keys float64
+	for i, last := set.stretch(s.Min), set.stretch(s.Max); i <= last; i++ {
+		if each := set.span(i); set.holdsStretch(i) {
+			keys += float64(uint64(min(each.last, s.Max)-max(each.first, s.Min))) + 1
+		}
+	}
+	return keys / (float64(uint64(s.Max-s.Min)) + 1)
+}
+
 // ListsValues reports whether the test is, in effect, = or IN.
 func (t *Test) ListsValues() bool {
 	switch set := t.values.(type) {

@@ -18,6 +18,8 @@ type binding struct {
 	planner plan.Planner
 	meters  []plan.Meter // by conjunct, and one more for a search's threshold
 	outputs []output
+	// outputLeaves counts the leaves of all outputs.
+	outputLeaves int
 	// names is the files' schema under the names that the filter knows.
 	names *schema.Schema
 	// order is set for a search, whose first outputs are these.
@@ -38,6 +40,7 @@ type bindingKey struct {
 type output struct {
 	field  *schema.Field
 	leaves []*parquet.Leaf
+	first  int // its first leaf's place among those of all outputs
 }
 
 type leafUses struct{ tests, outputs int }
@@ -85,8 +88,9 @@ func (s *Scan) binding(path string, file *schema.Schema, layout *table.Layout) (
 	for i, f := range fields {
 		first := len(leaves)
 		leaves = f.Leaves(leaves)
-		b.outputs[i] = output{f, leaves[first:]}
+		b.outputs[i] = output{f, leaves[first:], first}
 	}
+	b.outputLeaves = len(leaves)
 	b.planner.Outputs = make([]*parquet.Leaf, 0, len(leaves))
 	for _, leaf := range leaves {
 		if uses := b.uses.Get(leaf); !leaf.Virtual() {

@@ -40,7 +40,8 @@ func (t *readTask) filterWindow() error {
 	}
 	count := t.plan.Rows.Window(bits, base, t.window.Len).Count()
 
-	steps := t.orderedSteps()
+	steps := t.orderedSteps(make([]*plan.Step, 0, 8))
+	e := evaluation{readTask: t}
 	for _, step := range steps {
 		if count == 0 {
 			break
@@ -49,7 +50,7 @@ func (t *readTask) filterWindow() error {
 		if len(steps) > 1 {
 			began = time.Now()
 		}
-		e := evaluation{readTask: t}
+		e.spanned = 0
 		if err := e.step(step, t.window); err != nil {
 			return err
 		}
@@ -69,18 +70,16 @@ func (t *readTask) filterWindow() error {
 	return nil
 }
 
-// orderedSteps puts first the step that has cost least for each row that it dropped.
-func (t *readTask) orderedSteps() []*plan.Step {
-	steps := make([]*plan.Step, len(t.plan.Steps))
-	for i := range steps {
-		steps[i] = &t.plan.Steps[i]
+// orderedSteps fills an empty list, and puts first the step that has cost least for each row that it dropped.
+func (t *readTask) orderedSteps(steps []*plan.Step) []*plan.Step {
+	for i := range t.plan.Steps {
+		steps = append(steps, &t.plan.Steps[i])
 	}
 	if meters := t.from.binding.meters; len(steps) > 1 {
 		ranks := make([]float64, len(meters))
+		isOutput := func(leaf *parquet.Leaf) bool { return t.from.binding.uses.Get(leaf).outputs > 0 }
 		for _, step := range steps {
-			ranks[step.ID] = meters[step.ID].Rank(t.group, step)
-		}
-		for _, step := range steps {
+			ranks[step.ID] = meters[step.ID].Rank(t.group, step, isOutput)
 			if step.Node.Op == predicate.Tuples || step.Node.Op == predicate.Lookup {
 				// It looks cheap only because the other tests of its columns leave it few rows.
 				ranks[step.ID] = math.Inf(1)

@@ -29,21 +29,24 @@ func (j *job) run() {
 
 // share calls do for each piece, and returns the first error. nanos guesses the time that they all take.
 func (s *scheduler) share(pieces int, nanos float64, do func(piece int) error) error {
+	if pieces == 1 || nanos < 2*wakeCost || s.workers.Threads == 1 {
+		return fault.Guard(func() (err error) {
+			for piece := 0; piece < pieces && err == nil; piece++ {
+				err = do(piece)
+			}
+			return err
+		})
+	}
 	j := &job{do: do, errs: make([]error, pieces)}
-	shared := pieces > 1 && nanos >= 2*wakeCost && s.workers.Threads > 1
-	if shared {
-		s.mu.Lock()
-		s.jobs = append(s.jobs, j)
-		s.recruit()
-		s.mu.Unlock()
-	}
+	s.mu.Lock()
+	s.jobs = append(s.jobs, j)
+	s.recruit()
+	s.mu.Unlock()
 	j.run()
-	if shared {
-		s.mu.Lock()
-		s.jobs = slices.DeleteFunc(s.jobs, func(other *job) bool { return other == j })
-		s.mu.Unlock()
-		j.doing.Wait()
-	}
+	s.mu.Lock()
+	s.jobs = slices.DeleteFunc(s.jobs, func(other *job) bool { return other == j })
+	s.mu.Unlock()
+	j.doing.Wait()
 	for _, err := range j.errs {
 		if err != nil {
 			return err

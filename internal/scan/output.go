@@ -37,8 +37,8 @@ func (t *readTask) emit() (result, error) {
 		rows.Bits = rows.Bits.Slice(part, first, rows.Len)
 	}
 
-	if t.outputs == nil {
-		t.outputs = make([][]*column.Cursor, len(t.order))
+	if leaves := t.from.binding.outputLeaves; t.outputs == nil {
+		t.outputs, t.vectors = make([]*column.Cursor, leaves), make([]*column.Vector, leaves)
 	}
 	batch := &memory.Batch{Budget: s.env.Budget, Allocator: s.allocator}
 	last := count == t.left && t.filtered()
@@ -56,7 +56,7 @@ func (t *readTask) emit() (result, error) {
 		i := t.order[piece]
 		columns[i], err = t.column(i, batch, rows, count)
 		if last && err == nil {
-			t.closeOutput(i, true) // so that the next column works in the same, warm buffers
+			t.closeCursors(t.cursorsOf(i), true) // so that the next column works in the same, warm buffers
 		}
 		return err
 	})
@@ -72,26 +72,24 @@ func (t *readTask) emit() (result, error) {
 
 func (t *readTask) column(i int, batch *memory.Batch, rows column.Rows, count int) (arrow.Array, error) {
 	out := &t.from.binding.outputs[i]
-	vectors := assemble.Vectors(batch, out.field, out.leaves, count)
+	cursors, vectors := t.cursorsOf(i), t.vectors[out.first:][:len(out.leaves)]
+	assemble.NewVectors(vectors, batch, out.field, out.leaves, count)
 	defer func() {
 		for _, v := range vectors {
 			v.Free()
 		}
 	}()
-	if t.outputs[i] == nil {
-		t.outputs[i] = make([]*column.Cursor, len(vectors))
-	}
 	for j, v := range vectors {
 		v.MaxBytes = t.maxBytes(min(count, t.batchRows))
 		var err error
 		if v.Leaf.Virtual() {
 			err = t.fillVirtual(rows, v)
 		} else {
-			if t.outputs[i][j] == nil {
-				t.outputs[i][j], err = t.outputCursor(v.Leaf)
+			if cursors[j] == nil {
+				cursors[j], err = t.outputCursor(v.Leaf)
 			}
 			if err == nil {
-				err = t.outputs[i][j].Read(rows, v)
+				err = cursors[j].Read(rows, v)
 			}
 		}
 		if err != nil {
@@ -120,9 +118,14 @@ func (t *readTask) outputCursor(leaf *parquet.Leaf) (*column.Cursor, error) {
 	return chunk.NewCursor(access), nil
 }
 
-// closeOutput closes a column's cursors. forGood says that the task has no more use for it.
-func (t *readTask) closeOutput(i int, forGood bool) {
-	for _, c := range t.outputs[i] {
+func (t *readTask) cursorsOf(output int) []*column.Cursor {
+	out := &t.from.binding.outputs[output]
+	return t.outputs[out.first:][:len(out.leaves)]
+}
+
+// closeCursors closes those of some outputs. forGood says that the task has no more use for their columns.
+func (t *readTask) closeCursors(cursors []*column.Cursor, forGood bool) {
+	for _, c := range cursors {
 		if c == nil {
 			continue
 		}
@@ -131,11 +134,7 @@ func (t *readTask) closeOutput(i int, forGood bool) {
 			chunk.DropDictionary()
 		}
 	}
-	t.outputs[i] = nil
+	clear(cursors)
 }
 
-func (t *readTask) closeOutputs() {
-	for i := range t.outputs {
-		t.closeOutput(i, false)
-	}
-}
+func (t *readTask) closeOutputs() { t.closeCursors(t.outputs, false) }

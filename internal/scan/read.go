@@ -32,7 +32,9 @@ type readTask struct {
 	cramped                 bool                                   // memory is too short to fetch ahead
 	readers                 few.Map[*parquet.Leaf, *column.Reader] // of the filter
 	tests                   few.Map[testKey, *column.Cursor]
-	outputs                 [][]*column.Cursor
+	// These have a place for each leaf of each output.
+	outputs []*column.Cursor
+	vectors []*column.Vector
 }
 
 func newReadTask(w *groupWork, part int, from, to int64) *readTask {

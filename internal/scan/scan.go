@@ -12,7 +12,6 @@ package scan
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"io/fs"
 	"slices"
@@ -57,7 +56,7 @@ type Scan struct {
 	allocator arrowmemory.Allocator
 	table     table.Table
 	snapshot  table.Snapshot
-	cancel    context.CancelFunc
+	ctx       scanContext
 	scheduler scheduler
 	whole     *schema.Schema // the table's
 	// A scan that feeds another has a parent, and no table or snapshot. One that feeds a merge has a reading.
@@ -88,7 +87,7 @@ const (
 // Start checks a query against the table as it is now. Reading begins with Next.
 func Start(env *table.Env, workers *Workers, allocator arrowmemory.Allocator, t table.Table, q Query) (*Scan, error) {
 	s := &Scan{query: q, env: env, allocator: allocator, table: t, left: q.Limit, batchBytes: usualBatchBytes}
-	env.Ctx, s.cancel = context.WithCancel(env.Ctx)
+	s.ctx.Context, env.Ctx = env.Ctx, &s.ctx
 	if limit := env.Budget.Limit(); limit > 0 {
 		s.batchBytes = min(s.batchBytes, limit/16)
 	}
@@ -104,7 +103,7 @@ func Start(env *table.Env, workers *Workers, allocator arrowmemory.Allocator, t 
 		return err
 	})
 	if err != nil {
-		if s.cancel(); s.snapshot != nil {
+		if s.ctx.cancel(); s.snapshot != nil {
 			_ = s.snapshot.Close()
 		}
 		return nil, err
@@ -128,6 +127,8 @@ func Start(env *table.Env, workers *Workers, allocator arrowmemory.Allocator, t 
 	}
 	if s.order != nil {
 		sched.start(&topTask{scan: s, files: files})
+	} else if len(files) == 1 && files[0].Computed == nil {
+		sched.start(&fileTask{scan: s, entry: &files[0]})
 	} else {
 		sched.start(&listTask{s, files})
 	}
@@ -229,7 +230,7 @@ func (s *Scan) Next() (int64, arrow.RecordBatch, error) {
 func (s *Scan) Close() error {
 	if !s.closed {
 		s.closed = true
-		s.cancel()
+		s.ctx.cancel()
 		s.scheduler.stop()
 		s.noteFailure(s.snapshot.Close())
 	}

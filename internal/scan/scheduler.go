@@ -108,6 +108,9 @@ func (s *scheduler) start(first ...task) {
 }
 
 func (s *scheduler) insert(after *slot, tasks []task) {
+	if len(tasks) == 0 {
+		return
+	}
 	slots := make([]slot, len(tasks))
 	for i, t := range tasks {
 		sl := &slots[i]

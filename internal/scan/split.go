@@ -70,6 +70,7 @@ func (w *groupWork) measure() (err error) {
 		return c
 	}
 	var seen few.Map[*column.Chunk, bool]
+	w.filterChunks = make([]*column.Chunk, 0, len(w.plan.Steps))
 	for _, step := range w.plan.Steps {
 		step.Node.Leaves(func(leaf *parquet.Leaf) {
 			if c := chunk(leaf); c != nil && !seen.Get(c) {

@@ -54,17 +54,20 @@ func (e *NameError) Error() string { return e.message }
 func (e *NameError) Is(target error) bool { return target == fault.ErrInvalid }
 
 func named(fields []*Field, name string) (matches []*Field) {
-	for _, same := range []func(a, b string) bool{func(a, b string) bool { return a == b }, strings.EqualFold} {
-		for _, f := range fields {
-			if same(f.Arrow.Name, name) {
+	for exact := true; ; exact = false {
+		for i, f := range fields {
+			switch {
+			case f.Arrow.Name != name && (exact || !strings.EqualFold(f.Arrow.Name, name)):
+			case matches == nil:
+				matches = fields[i : i+1 : i+1]
+			default:
 				matches = append(matches, f)
 			}
 		}
-		if matches != nil {
-			break
+		if matches != nil || !exact {
+			return matches
 		}
 	}
-	return matches
 }
 
 // hint suggests a mend for path[at], which none of fields is called.

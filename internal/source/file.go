@@ -5,7 +5,6 @@ package source
 import (
 	"crypto/rand"
 	"io"
-	"strconv"
 	"sync"
 	"sync/atomic"
 
@@ -46,7 +45,8 @@ func NewFile(env *Env, store storage.Store, obj storage.Object) *File {
 	if version == "" {
 		version = rand.Text()
 	}
-	f := &File{Env: env, Object: obj, store: store, ID: cache.Digest(obj.Path, strconv.FormatInt(obj.Size, 16), version)}
+	f := &File{Env: env, Object: obj, store: store, ID: cache.Digest(obj.Path, version)}
+	f.ID[0] += uint64(obj.Size)
 	f.users.Store(1)
 	return f
 }

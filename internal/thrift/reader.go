@@ -93,8 +93,12 @@ func (r *Reader) fail(err error) {
 // Next reads a field's header into f, and reports false at the struct's end.
 // The caller must then read the value or Skip it.
 func (r *Reader) Next(f *Field) bool {
-	header := r.Byte()
-	if header == 0 {
+	if uint(r.pos) >= uint(len(r.buf)) {
+		r.fail(ErrShort)
+		return false
+	}
+	header := r.buf[r.pos]
+	if r.pos++; header == 0 {
 		return false
 	}
 	id := uint16(f.Tag) + uint16(header>>4)
@@ -138,7 +142,20 @@ func (r *Reader) uvarint() uint64 {
 
 // Int reads an integer of 16, 32 or 64 bits.
 func (r *Reader) Int() int64 {
-	v := r.uvarint()
+	// Most are short, and far from the end, so this spares them two more calls.
+	if rest := r.buf[r.pos:]; len(rest) >= 8 {
+		var v uint64
+		for i, b := range rest[:8] {
+			if v |= uint64(b&0x7f) << (7 * i & 63); b < 0x80 {
+				r.pos += i + 1
+				return unzigzag(v)
+			}
+		}
+	}
+	return unzigzag(r.uvarint())
+}
+
+func unzigzag(v uint64) int64 {
 	return int64(v>>1) ^ -int64(v&1)
 }
 
