@@ -90,9 +90,18 @@ class _Library:
 _library = functools.cache(_Library)
 
 
+def _load_and_request(operation: int, handle: int, arguments: bytes) -> Reply:
+    global _request
+    _request = _library().call
+    return _request(operation, handle, arguments)
+
+
+_request: Callable[[int, int, bytes], Reply] = _load_and_request
+
+
 def call(operation: int, handle: int, arguments: bytes, take: Callable[[Reply], T]) -> T:
     """Make one request, and return what `take` makes of the reply before that is freed."""
-    while (reply := _library().call(operation, handle, arguments))[0]:
+    while (reply := _request(operation, handle, arguments))[0]:
         # To get here after Ctrl-C, the program's handler chose not to raise. So go again, as system calls do.
         if reply[0] != _INTERRUPTED or operation == NEXT:
             raise _exception(*reply[:3])
@@ -164,15 +173,18 @@ def batches(reply: Reply, schema: pa.Schema) -> list[pa.RecordBatch]:
     return [import_batch(first + i * _ARROW_ARRAY_SIZE, schema) for i in range(count)]
 
 
+# What made the last table. After a pause, each lookup or call in Python costs a hundredth of a small read.
+_table_makers: tuple[bytes, Any, Any, Any] = (b"", None, None, None)
+
+
 def table(reply: Reply) -> pa.Table:
-    schema, import_batch, from_batches = _table_makers(reply[2])
+    global _table_makers
+    description, schema, import_batch, from_batches = _table_makers
+    if description != reply[2]:
+        schema, pyarrow = import_schema(reply[2]), _pyarrow()
+        import_batch, from_batches = pyarrow.RecordBatch._import_from_c, pyarrow.Table.from_batches
+        _table_makers = reply[2], schema, import_batch, from_batches
     return from_batches([import_batch(reply[5], schema)] if reply[6] == 1 else batches(reply, schema), schema)
-
-
-@functools.lru_cache(maxsize=128)
-def _table_makers(description: bytes) -> tuple[pa.Schema, Any, Any]:
-    """Looked up once, since after a pause each step in Python costs a hundredth of a small read."""
-    return import_schema(description), _pyarrow().RecordBatch._import_from_c, _pyarrow().Table.from_batches
 
 
 def schema_capsule(description: bytes) -> object:

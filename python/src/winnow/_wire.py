@@ -111,10 +111,12 @@ def query(
         count, joined = len(columns), "\0".join(columns).encode()
     limit = -1 if limit is None else at_least(0, "limit", limit)
     order = b"" if order_by is None else _order(order_by).encode()
-    encoded = _QUERY(limit, bool(unordered), count, len(text), len(order), len(joined)) + text + order + joined
-    if params is not None and not isinstance(params, (list, tuple)):
+    encoded = _QUERY(limit, 1 if unordered else 0, count, len(text), len(order), len(joined)) + text + order + joined
+    if params is None:
+        return encoded
+    if not isinstance(params, (list, tuple)):
         raise TypeError(f"params must be a list with a value for each ?, not {type(params).__name__}")
-    return b"".join((encoded, *map(param, params))) if params else encoded
+    return b"".join((encoded, *map(param, params)))
 
 
 def param(value: Any) -> bytes:
