@@ -60,7 +60,7 @@ type Query struct {
 // part of the work on the caller's goroutine. To stop it from elsewhere, cancel its context.
 type Scanner struct {
 	scan   *scan.Scan
-	filter *predicate.Filter
+	filter predicate.Filter
 	trace  *plan.Trace
 	batch  arrow.RecordBatch
 	err    error
@@ -107,7 +107,7 @@ func (d *Dataset) start(ctx context.Context, q Query, run scan.Query, traced boo
 		}
 	}
 	limits := d.opts.Limits
-	s.filter = &predicate.Filter{Text: q.Where, AssumeNoNaN: d.opts.AssumeNoNaN, MaxDepth: limits.FilterDepth}
+	s.filter = predicate.Filter{Text: q.Where, AssumeNoNaN: d.opts.AssumeNoNaN, MaxDepth: limits.FilterDepth}
 	parser := filter.Parser{MaxDepth: limits.FilterDepth, MaxListLength: limits.ListLength}
 	where, err := parser.Parse(q.Where, q.Params...)
 	if err != nil {
@@ -129,7 +129,7 @@ func (d *Dataset) start(ctx context.Context, q Query, run scan.Query, traced boo
 		s.trace = plan.NewTrace(len(s.filter.Terms))
 		env.Trace, env.Pages = s.trace, &s.trace.Pages
 	}
-	run.Filter, run.Columns, run.Unordered = s.filter, q.Columns, q.Unordered
+	run.Filter, run.Columns, run.Unordered = &s.filter, q.Columns, q.Unordered
 	s.reportProgress(q.OnProgress)
 	if s.scan, err = scan.StartAhead(env, d.engine.workers, d.engine.allocator, d.table, run); err != nil {
 		s.stopProgress()

@@ -54,12 +54,14 @@ type parser struct {
 }
 
 func (p *parser) filter() Expr {
-	var e Expr = And{}
+	var e Expr
 	p.advance()
 	if p.token.isWord("WHERE") && p.peek().kind != endToken && startsOperand(p.peek()) {
 		p.fail(p.token.pos, "leave out the word WHERE")
 	}
-	if p.token.kind != endToken {
+	if p.token.kind == endToken {
+		e = And{}
+	} else {
 		e = p.or()
 	}
 	switch {

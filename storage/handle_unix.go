@@ -20,7 +20,7 @@ type handle struct {
 func stampOf(info fs.FileInfo) stamp { return stampOfStat(info.Sys().(*syscall.Stat_t)) }
 
 func (h *handle) open(path string) (err error) {
-	for err = syscall.EINTR; errors.Is(err, syscall.EINTR); {
+	for again := true; again; again = err != nil && errors.Is(err, syscall.EINTR) {
 		// O_NONBLOCK does nothing to a file. It keeps a pipe put in its place from hanging us.
 		h.fd, err = syscall.Open(path, syscall.O_RDONLY|syscall.O_CLOEXEC|syscall.O_NONBLOCK, 0)
 	}
@@ -41,9 +41,10 @@ func (h *handle) readAt(p []byte, offset int64) error {
 	defer runtime.KeepAlive(h)
 	for len(p) > 0 {
 		switch n, err := syscall.Pread(h.fd, p[:min(len(p), 1<<30)], offset); {
-		case errors.Is(err, syscall.EINTR):
 		case err != nil:
-			return err
+			if !errors.Is(err, syscall.EINTR) {
+				return err
+			}
 		case n == 0:
 			return io.EOF
 		default:

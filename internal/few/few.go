@@ -51,6 +51,9 @@ func (m *Map[K, V]) All(yield func(K, V) bool) {
 			return
 		}
 	}
+	if m.rest == nil {
+		return
+	}
 	for key, value := range m.rest {
 		if !yield(key, value) {
 			return

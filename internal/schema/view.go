@@ -68,9 +68,10 @@ func (v *View) Find(path []string) (*Field, error) {
 		return nil, ours.Refusal
 	case theirs == nil:
 		return nothing, nil
+	case theirs == ours:
 	case DurationsDiffer(ours, theirs):
 		return nil, fault.Unsupported("a filter on column %q, which is %v in the table and %v in %s,", ours.Arrow.Name, ours.Arrow.Type, theirs.Arrow.Type, v.Path)
-	case theirs != ours && ours.Arrow.Type.ID() != arrow.NULL:
+	case ours.Arrow.Type.ID() != arrow.NULL:
 		dropped := v.Dropped
 		_, err = v.conform(ours, theirs)
 		v.Dropped = dropped

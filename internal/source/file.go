@@ -30,6 +30,7 @@ type File struct {
 	Sidecar interface{ Close() }
 
 	store  storage.Store
+	remote bool
 	users  atomic.Int32
 	mu     sync.Mutex
 	handle storage.File
@@ -45,7 +46,7 @@ func NewFile(env *Env, store storage.Store, obj storage.Object) *File {
 	if version == "" {
 		version = rand.Text()
 	}
-	f := &File{Env: env, Object: obj, store: store, ID: cache.Digest(obj.Path, version)}
+	f := &File{Env: env, Object: obj, store: store, remote: IsRemote(store), ID: cache.Digest(obj.Path, version)}
 	f.ID[0] += uint64(obj.Size)
 	f.users.Store(1)
 	return f
@@ -54,7 +55,7 @@ func NewFile(env *Env, store storage.Store, obj storage.Object) *File {
 // Again returns a file of the same version, closed, with one user and without
 // its footer. It lets a scan come back to more files than it can hold open.
 func (f *File) Again() *File {
-	again := &File{Env: f.Env, Object: f.Object, ID: f.ID, Setting: f.Setting, store: f.store}
+	again := &File{Env: f.Env, Object: f.Object, ID: f.ID, Setting: f.Setting, store: f.store, remote: f.remote}
 	again.Object.Tail = nil
 	again.users.Store(1)
 	return again
@@ -85,7 +86,15 @@ func (f *File) Release() error {
 	if f.handle == nil {
 		return nil
 	}
-	return fault.InFile(f.handle.Close(), f.Name())
+	return f.locate(f.handle.Close())
+}
+
+// locate says in which file an error arose.
+func (f *File) locate(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fault.InFile(err, f.Name())
 }
 
 // Open opens the file now. From then on, replacing it does not disturb the scan.
@@ -95,7 +104,7 @@ func (f *File) Open() (storage.File, error) {
 	if f.handle == nil {
 		handle, err := f.store.Open(f.Ctx, f.Object)
 		if err != nil {
-			return nil, fault.InFile(err, f.Name())
+			return nil, f.locate(err)
 		}
 		f.handle = handle
 	}

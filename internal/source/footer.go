@@ -32,17 +32,31 @@ func NewSchemaOptions(opts schema.Options) *SchemaOptions {
 // LoadFooter sets Footer and returns the file's schema. Files that describe
 // theirs in the same bytes get the same pointer, so it is bound only once.
 func (f *File) LoadFooter(opts *SchemaOptions) (*schema.Schema, error) {
-	cached, err := cache.Load(f.Ctx, f.Cache, f.Key(cache.Footer, 0), f.readFooter)
+	var err error
+	cached, known := cache.Get[cachedFooter](f.Cache, f.Key(cache.Footer, 0))
+	if !known { // only then is the loader allocated
+		cached, err = cache.Load(f.Ctx, f.Cache, f.Key(cache.Footer, 0), f.readFooter)
+	}
 	if err == nil {
 		f.Footer = cached.footer
 		f.habits.noteFooter(f.Footer.Size())
 		err = f.checkFooterSize(f.Footer.Size())
 	}
 	if err != nil {
-		return nil, fault.InFile(err, f.Name())
+		return nil, f.locate(err)
 	}
 	key := cache.Key{File: cached.description, Kind: cache.Schema, Filter: opts.id}
-	s, err := cache.Load(f.Ctx, f.Cache, key, func() (*schema.Schema, int, error) {
+	s, known := cache.Get[*schema.Schema](f.Cache, key)
+	if !known {
+		if s, err = f.loadSchema(key, opts); err != nil {
+			return nil, f.locate(err)
+		}
+	}
+	return s, f.locate(f.Footer.Fits(s.Parquet))
+}
+
+func (f *File) loadSchema(key cache.Key, opts *SchemaOptions) (*schema.Schema, error) {
+	return cache.Load(f.Ctx, f.Cache, key, func() (*schema.Schema, int, error) {
 		s, err := schema.New(f.Footer, opts.Options)
 		if err != nil {
 			return nil, 0, err
@@ -50,10 +64,6 @@ func (f *File) LoadFooter(opts *SchemaOptions) (*schema.Schema, error) {
 		const leafWeight = 600
 		return s, leafWeight*len(s.Parquet.Leaves) + 2*len(f.Footer.Description()[1]), nil
 	})
-	if err == nil {
-		err = f.Footer.Fits(s.Parquet)
-	}
-	return s, fault.InFile(err, f.Name())
 }
 
 func (f *File) checkFooterSize(size int64) error {

@@ -156,6 +156,9 @@ func (p *Prefetcher) fill(regions []*region, requestsFor func([]*region) []reque
 
 // Drop frees the ranges that only this owner holds, or with nil all of them.
 func (p *Prefetcher) Drop(owner any) {
+	if !p.File.Remote() {
+		return
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.regions = slices.DeleteFunc(p.regions, func(r *region) bool {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/winnow/winnow/internal/predicate"
+	"github.com/winnow/winnow/internal/source"
 	"github.com/winnow/winnow/internal/table"
 	"github.com/winnow/winnow/storage"
 )
@@ -17,7 +18,7 @@ type remoteFile struct {
 }
 
 func (t *Table) noteRemoteFile(store storage.Store, obj storage.Object) {
-	if _, remote := store.(storage.Remote); remote {
+	if source.IsRemote(store) {
 		obj.Tail = nil
 		t.mu.Lock()
 		defer t.mu.Unlock()

@@ -35,6 +35,9 @@ type snapshot struct {
 	// only is set when the source is one named file. It is held open, so that
 	// replacing it does not disturb the scan.
 	only *table.File
+	// Room for what is known of that file.
+	onlyFile   [1]table.File
+	onlySample [1]sample
 }
 
 type sample struct {
@@ -111,13 +114,15 @@ func (s *snapshot) errEmpty(roots []place) error {
 }
 
 func (s *snapshot) openOnly() (err error) {
-	f := s.roots[0].file()
+	f := &s.onlyFile[0]
+	*f = s.roots[0].file()
 	f.Alone = true
 	s.table.noteRemoteFile(f.Store, f.Object)
 	if f.Opened, f.Schema, err = f.Open(s.env); err != nil {
 		return err
 	}
-	s.only, s.schema, s.samples, s.union = &f, f.Schema, []sample{sampleOf(f.Object, f.Schema)}, true
+	s.onlySample[0] = sampleOf(f.Object, f.Schema)
+	s.only, s.schema, s.samples, s.union = f, f.Schema, s.onlySample[:], true
 	_, err = f.Opened.Open()
 	return err
 }
@@ -234,7 +239,7 @@ func (s *snapshot) merge(samples []sample, settings [][]setting) error {
 func (s *snapshot) Files() ([]table.File, error) {
 	if s.only != nil {
 		s.env.Metrics.Add(metrics.FilesTotal, 1)
-		return []table.File{*s.only}, nil
+		return s.onlyFile[:], nil
 	}
 	conjuncts := s.pathConjuncts(s.schema)
 	places, err := s.filesUnder(func(folder *place) bool {
