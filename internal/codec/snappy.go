@@ -174,13 +174,24 @@ func (s *Stream) snappyElement(want int) error {
 		return fault.Corrupt("SNAPPY page copies from %d bytes back at byte %d", operand, s.filled)
 	}
 	end := s.filled + int(length)
-	if rest := s.src[s.read:]; kind == 2 {
-		for end+int(length) <= want && len(rest) >= 3 && rest[0] == tag && binary.LittleEndian.Uint16(rest[1:]) == uint16(operand) {
-			end, rest = end+int(length), rest[3:]
-		}
-		s.read = len(s.src) - len(rest)
+	if kind == 2 && end < want {
+		more := equalCopies(src, (want-end)/int(length))
+		end, s.read = end+more*int(length), s.read+3*more
 	}
 	repeat(s.dst[s.filled-int(operand):end], int(operand))
 	s.filled = end
 	return nil
+}
+
+// equalCopies counts, up to most, the repeats of the three bytes that src begins with.
+func equalCopies(src []byte, most int) int {
+	src = src[:min(len(src), 3+3*most)]
+	n := 0
+	for n+11 <= len(src) && binary.LittleEndian.Uint64(src[n:]) == binary.LittleEndian.Uint64(src[n+3:]) {
+		n += 8
+	}
+	for n+3 < len(src) && src[n] == src[n+3] {
+		n++
+	}
+	return n / 3
 }

@@ -91,6 +91,9 @@ type Chunk struct {
 	whole []byte
 }
 
+// isOnePage is the footer's word, so only costs may depend on it.
+func (c *Chunk) isOnePage() bool { return c.DataPages == 1 && c.Coding == parquet.NotCoded }
+
 // Locate says in which column an error arose.
 func (c *Chunk) Locate(err error) error { return c.locateAt(err, -1) }
 

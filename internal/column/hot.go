@@ -17,7 +17,14 @@ type hotPage struct {
 
 // mayBeHot rules out pages that take longer to look up and keep than to decompress.
 func (p *page) mayBeHot() bool {
-	return p.number >= 0 && p.chunk.Codec != codec.Uncompressed && p.chunk.UncompressedSize > 16<<10
+	c := p.chunk
+	return p.number >= 0 && c.Codec != codec.Uncompressed && c.UncompressedSize > 16<<10 &&
+		(!c.isOnePage() || c.worthKeeping(c.Pages.Length, c.UncompressedSize))
+}
+
+// worthKeeping reports whether a page of these sizes is any dearer to get again than to copy.
+func (c *Chunk) worthKeeping(stored, size int64) bool {
+	return stored < size*9/10 || c.Group.File.Remote()
 }
 
 // admit decompresses the whole page into the cache.

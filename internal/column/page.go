@@ -178,7 +178,7 @@ func (p *page) open() error {
 		if err != nil {
 			return err
 		}
-		if p.mayBeHot() && (len(src) < size*9/10 || file.Remote()) && file.Cache.Reused(p.chunk.key(cache.Page, p.Offset), size) {
+		if p.mayBeHot() && p.chunk.worthKeeping(int64(len(src)), int64(size)) && file.Cache.Reused(p.chunk.key(cache.Page, p.Offset), size) {
 			return p.admit(src, size)
 		}
 		if dst, err = file.Budget.Get(size); err != nil {

@@ -64,10 +64,13 @@ func (c *Chunk) walkAll() (walk, error) {
 
 func (r *Reader) startWalk() {
 	r.walk, r.complete, r.indexed = walk{next: r.chunk.Pages.Offset}, false, false
+	if !r.keepsWalk() {
+		if r.walk.pages = r.firstPages[:0]; r.chunk.isOnePage() {
+			return
+		}
+	}
 	if w := r.chunk.knownWalk(); w != nil {
 		r.walk, r.complete = *w, true
-	} else if !r.keepsWalk() {
-		r.walk.pages = r.firstPages[:0]
 	}
 }
 

@@ -48,11 +48,8 @@ func (f *File) Within(first, end int) { f.next, f.end = max(f.next, first), min(
 // Left returns the number of row groups that have not been planned.
 func (f *File) Left() int { return max(0, f.end-f.next) }
 
-// span is a row group, or several that the footer summarizes together, and their rows.
-type span struct {
-	first, length    int
-	firstRow, endRow int64
-}
+// span is the row groups from first up to end, which lie in one of the footer's spans of that length, or are one.
+type span struct{ first, end, length int }
 
 // rowsBefore returns the position in the file of a group's first row.
 func (f *File) rowsBefore(group int) (rows int64) {
@@ -66,11 +63,13 @@ func (f *File) rowsBefore(group int) (rows int64) {
 	return rows
 }
 
-func (f *File) byStatistics(at *span, test *predicate.Test) (predicate.Verdict, string) {
+func (f *File) byStatistics(at span, test *predicate.Test) (predicate.Verdict, string) {
 	var s parquet.Summary
 	switch leaf := test.Field.Leaf; {
 	case leaf == schema.RowField.Leaf:
-		s = parquet.Summary{Facts: parquet.HasMin | parquet.HasMax | parquet.NoNulls, Min: at.firstRow, Max: at.endRow - 1}
+		if first, end := f.rowsBefore(at.first), f.rowsBefore(at.end); first < end {
+			s = parquet.Summary{Facts: parquet.HasMin | parquet.HasMax | parquet.NoNulls, Min: first, Max: end - 1}
+		}
 	case test.Field.Virtual():
 	case at.length == 1:
 		s = f.footer.GroupSummary(at.first, leaf)
@@ -91,12 +90,8 @@ func (f *File) narrowSpan(steps []Step, length int, counters *metrics.Counters) 
 	if end-f.next <= max(2, length/8) || !f.possible || p.Trace != nil || p.Disabled.Has(Statistics) {
 		return steps, true
 	}
-	at := span{f.next, length, f.rowsBefore(f.next), f.rowsBefore(end)}
-	if at.firstRow == at.endRow {
-		return steps, true
-	}
 	steps, possible := p.narrow(steps, Statistics, func(_ *Step, test *predicate.Test) (predicate.Verdict, string) {
-		return f.byStatistics(&at, test)
+		return f.byStatistics(span{f.next, end, length}, test)
 	})
 	if !possible {
 		counters.Add(metrics.GroupsPrunedStatistics, int64(end-f.next))
@@ -136,14 +131,15 @@ func (f *File) NextBlock(dst []Group, counters *metrics.Counters) []Group {
 
 // nextGroups judges one by one the groups up to the end of a short span.
 func (f *File) nextGroups(dst []Group, steps []Step, counters *metrics.Counters) []Group {
-	p, at := f.planner, span{length: 1, endRow: f.rowsBefore(f.next)}
-	judge := func(_ *Step, test *predicate.Test) (predicate.Verdict, string) { return f.byStatistics(&at, test) }
+	p, firstRow := f.planner, f.rowsBefore(f.next)
+	judge := func(_ *Step, test *predicate.Test) (predicate.Verdict, string) {
+		return f.byStatistics(span{f.next, f.next + 1, 1}, test)
+	}
 	var pruned int64
 	for end := min(f.end, (f.next/parquet.ShortSpan+1)*parquet.ShortSpan); f.next < end; f.next++ {
 		rows := f.footer.GroupRows[f.next]
-		at.first, at.firstRow, at.endRow = f.next, at.endRow, at.endRow+rows
-		g := Group{Index: f.next, FirstRow: at.firstRow, Outcome: metrics.GroupsRead, Steps: steps}
-		if !f.possible {
+		g := Group{Index: f.next, FirstRow: firstRow, Outcome: metrics.GroupsRead, Steps: steps}
+		if firstRow += rows; !f.possible {
 			g.prune(Partition)
 		} else if rows == 0 {
 			g.prune(Statistics)

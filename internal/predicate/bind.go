@@ -212,7 +212,7 @@ func (b *binder) test(field *schema.Field, values valueSet, negate, matchNull bo
 	if negate {
 		values = values.complement()
 	}
-	return (&Test{Field: field, MatchNull: matchNull, values: values, assumeNoNaN: b.AssumeNoNaN}).node()
+	return Test{Field: field, MatchNull: matchNull, values: values, assumeNoNaN: b.AssumeNoNaN}.node()
 }
 
 func (b *binder) boolean(operand filter.Operand, negate bool) (*Node, error) {

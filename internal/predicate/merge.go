@@ -47,11 +47,16 @@ func mergeTerms(op Op, terms []*Node) (merged []*Node, from [][]int) {
 }
 
 // node wraps a test, or gives the constant that it amounts to.
-func (t *Test) node() *Node {
+func (t Test) node() *Node {
 	if c, ok := t.values.(constantSet); ok && (bool(c) == t.MatchNull || t.Field.Def == 0) {
 		return constant(bool(c))
 	}
-	return &Node{Op: Column, Test: t}
+	both := &struct {
+		node Node
+		test Test
+	}{test: t}
+	both.node.Op, both.node.Test = Column, &both.test
+	return &both.node
 }
 
 // connect returns the AND or the OR of terms, flat and merged.

@@ -41,7 +41,7 @@ func (c Cut) Where(field *schema.Field, compare func(key int64) int) *Node {
 }
 
 func (c Cut) node(field *schema.Field, values valueSet) *Node {
-	return (&Test{Field: field, MatchNull: c.MatchNull, values: values}).node()
+	return Test{Field: field, MatchNull: c.MatchNull, values: values}.node()
 }
 
 // OnlyNulls returns the test IS NULL.

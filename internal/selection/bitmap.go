@@ -129,8 +129,12 @@ func (b Bitmap) word(at int) uint64 {
 // Slice copies n rows from row from on to the start of dst, and returns that part of dst.
 func (b Bitmap) Slice(dst Bitmap, from, n int) Bitmap {
 	dst = dst[:Words(n)]
-	for i := range dst {
-		dst[i] = b.word(from + i<<6)
+	if from&63 == 0 && n > 0 {
+		copy(dst, b[from>>6:][:len(dst)])
+	} else {
+		for i := range dst {
+			dst[i] = b.word(from + i<<6)
+		}
 	}
 	dst.trim(n)
 	return dst
