@@ -41,9 +41,9 @@ func sameLetters(word, keyword string) bool {
 
 func (t token) isSymbol(symbol string) bool { return t.kind == symbolToken && t.text == symbol }
 
-// reserved reports whether a bare word cannot begin a column's name.
 var keywords = []string{"AND", "OR", "NOT", "IN", "IS", "BETWEEN", "LIKE", "ILIKE", "NULL", "TRUE", "FALSE"}
 
+// reserved reports whether a bare word cannot begin a column's name.
 func reserved(word string) bool {
 	for _, keyword := range keywords {
 		if (token{kind: wordToken, text: word}).isWord(keyword) {
