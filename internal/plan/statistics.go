@@ -143,7 +143,7 @@ func (f *File) nextGroups(dst []Group, steps []Step, counters *metrics.Counters)
 			g.prune(Partition)
 		} else if rows == 0 {
 			g.prune(Statistics)
-			if p.Disabled.Has(Statistics) || len(steps) == 0 {
+			if p.Disabled.Has(Statistics) || len(f.steps) == 0 {
 				g.Outcome = metrics.GroupsAnsweredMetadata
 			}
 		}

@@ -55,7 +55,7 @@ func TestSpansOfRowGroups(t *testing.T) {
 				if err != nil || !slices.Equal(ids, want) {
 					t.Fatalf("%d groups, %s: got rows %v, want %v; error %v", groups, where, ids, want, err)
 				}
-				skipped := m.RowGroupsPrunedStatistics + m.RowGroupsAnsweredMetadata // which an empty group may be
+				skipped := m.RowGroupsPrunedStatistics // as explain counts an empty group, whatever its span proved
 				if form[0] == '_' && (m.RowGroupsRead != int64(len(holding)) || skipped != int64(groups-len(holding))) {
 					t.Fatalf("%d groups, %s: %d hold a match; %d were read and %d skipped", groups, where, len(holding), m.RowGroupsRead, skipped)
 				}
