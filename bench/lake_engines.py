@@ -7,12 +7,10 @@ An Iceberg table is named by its metadata file, as a catalog would name it.
 from collections.abc import Callable
 from datetime import date
 from functools import cache, reduce
-from importlib.resources import files
 from operator import and_
 from pathlib import Path
 from typing import Any
 
-import duckdb
 import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -21,7 +19,7 @@ from pyiceberg.manifest import clear_manifest_cache
 from pyiceberg.table import StaticTable
 
 import winnow
-from engines import DUCKDB_SETTINGS, literal
+from engines import duckdb_with, literal
 
 # A query takes the values that some columns must have, and returns the rows in memory.
 Equalities = dict[str, int | str | date]
@@ -70,25 +68,15 @@ def polars(source: Path) -> Query:
     return lambda where: (frame().filter(expression(where, pl.col)) if where else frame()).collect()
 
 
-def connect(*extensions: str) -> Any:
-    connection = duckdb.connect(config={"autoinstall_known_extensions": False})
-    for name in extensions:
-        path = files(f"duckdb_extension_{name}") / f"extensions/v{duckdb.__version__}/{name}.duckdb_extension"
-        connection.load_extension(str(path))
-    for setting in DUCKDB_SETTINGS:
-        connection.execute(f"SET {setting}")
-    return connection
-
-
 def duck(source: Path) -> Query:
-    connection = connect("delta") if source.is_dir() else connect("avro", "iceberg")
+    connection = duckdb_with("delta") if source.is_dir() else duckdb_with("avro", "iceberg")
     function = "delta_scan" if source.is_dir() else "iceberg_scan"
     return lambda where: connection.execute(f"FROM {function}('{source}') WHERE {sql(where)}").to_arrow_table()
 
 
 def duck_pinned(source: Path) -> Query:
     """Keeps its snapshot, and so looks for no new commit."""
-    connection = connect("delta")
+    connection = duckdb_with("delta")
     attached = cache(lambda: connection.execute(f"ATTACH '{source}' AS t (TYPE delta, PIN_SNAPSHOT)"))
     return lambda where: attached().execute(f"FROM t WHERE {sql(where)}").to_arrow_table()
 

@@ -15,9 +15,11 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from pathlib import Path
+from functools import partial
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 from urllib.request import ProxyHandler, build_opener
 
@@ -72,17 +74,26 @@ def delay_proxy(args: argparse.Namespace) -> Iterator[str]:
                 proxy.terminate()
 
 
-def upload(args: argparse.Namespace, source: str) -> None:
-    server, local, remote = arrow_filesystem(args.endpoint), args.dir / source, f"{args.bucket}/{source}"
+def use_only(endpoint: str) -> None:
+    """Leave the engines no keys and no server but these."""
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        del os.environ[name]
+    os.environ.update(ENVIRONMENT, AWS_ENDPOINT_URL=endpoint)
+
+
+def upload(endpoint: str, local: Path, remote: str, files: Iterable[Path]) -> None:
+    """Copy local, or these files under it, to remote, which is bucket/key. Those that are there are passed over."""
+    server = arrow_filesystem(endpoint)
     if local.is_dir():
         there = {info.path: info.size for info in server.get_file_info(fs.FileSelector(remote, True, True))}
     else:
         there = {remote: server.get_file_info(remote).size}
-    for file in sorted(local.rglob("*.parquet")) or [local]:
-        key = f"{args.bucket}/{file.relative_to(args.dir).as_posix()}"
-        if there.get(key) != file.stat().st_size:
-            server.create_dir(args.bucket)
-            fs.copy_files(str(file.resolve()), key, destination_filesystem=server)
+    keys = {file: str(PurePosixPath(remote, *file.relative_to(local).parts)) for file in files}
+    if absent := [file for file, key in keys.items() if there.get(key) != file.stat().st_size]:
+        server.create_dir(remote.partition("/")[0])
+        with ThreadPoolExecutor(4) as pool:
+            copy = partial(fs.copy_files, destination_filesystem=server)
+            list(pool.map(lambda file: copy(str(file.resolve()), keys[file]), absent))
 
 
 def take_counters(proxy: str) -> dict[str, int]:
@@ -154,17 +165,21 @@ def load(path: Path | None) -> Results:
     }
 
 
-def main() -> None:
-    installed = [name for name in ENGINES if importlib.util.find_spec(name)]
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("dir", type=Path, help="the folder that make_data.py wrote")
+def add_server_flags(parser: argparse.ArgumentParser, bucket: str) -> None:
     parser.add_argument("--endpoint", default=os.environ.get("WINNOW_TEST_S3"), help="default: $WINNOW_TEST_S3")
-    parser.add_argument("--bucket", default="bench")
+    parser.add_argument("--bucket", default=bucket)
     parser.add_argument("--server-dir", type=Path, help="the DIR of `.ci/seaweedfs`, to keep its files in memory")
     parser.add_argument("--delay", type=int, default=30, help="milliseconds added to each request")
     parser.add_argument(
         "--proxy", type=Path, help="a built internal/testing/s3test/delayproxy; by default Go builds it"
     )
+
+
+def main() -> None:
+    installed = [name for name in ENGINES if importlib.util.find_spec(name)]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("dir", type=Path, help="the folder that make_data.py wrote")
+    add_server_flags(parser, bucket="bench")
     parser.add_argument("--engines", nargs="+", choices=ENGINES, default=installed)
     parser.add_argument("--only", nargs="*", choices=[workload.name for workload in PRUNED], metavar="WORKLOAD")
     parser.add_argument("--runs", type=int, default=3)
@@ -174,14 +189,14 @@ def main() -> None:
     if not args.endpoint or args.runs < 1:
         parser.error("--endpoint is needed (see `.ci/seaweedfs`), and --runs must be at least 1")
 
-    for name in [name for name in os.environ if name.startswith("AWS_")]:
-        del os.environ[name]
     results = load(args.json)
     with delay_proxy(args) as proxy:
-        os.environ.update(ENVIRONMENT, AWS_ENDPOINT_URL=proxy)
+        use_only(proxy)
         for workload in PRUNED:
             if args.only is None or workload.name in args.only:
-                upload(args, workload.source)
+                local = args.dir / workload.source
+                files = sorted(local.rglob("*.parquet")) or [local]
+                upload(args.endpoint, local, f"{args.bucket}/{workload.source}", files)
                 if args.server_dir:
                     load_into_page_cache(args.server_dir / "data", f"{args.bucket}_*.dat")
                 for mode, row in measure(workload, args, proxy).items():

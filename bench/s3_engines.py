@@ -55,9 +55,14 @@ def winnow(source: str) -> Query:
     return engines.winnow(as_path(source))
 
 
-def polars(source: str) -> Query:
+def widen_polars() -> None:
+    """Polars reads these once in a process."""
     for setting in ("CONCURRENCY_BUDGET", "MAX_CONCURRENT_SCANS", "NUM_READERS_PRE_INIT", "ROW_GROUP_PREFETCH_SIZE"):
         os.environ.setdefault(f"POLARS_{setting}", str(REQUESTS))
+
+
+def polars(source: str) -> Query:
+    widen_polars()
     return engines.polars(as_path(source))
 
 
