@@ -59,7 +59,8 @@ type Options struct {
 	// AssumeNoNaN: let float maxima prune in files that do not count their NaNs, so that a NaN which is
 	// there all the same may be missed.
 	AssumeNoNaN bool
-	// IndexDir: folder of the sidecar indexes, local or in a cloud (default: .winnow beside the data).
+	// IndexDir: folder of the indexes, local or in a cloud (default: .NAME.winnow beside the data's
+	// folder).
 	IndexDir string
 	// IndexPolicy: when to use an index: auto (where that is likely to be quicker), always, never or
 	// scale. The default is auto.
@@ -105,8 +106,10 @@ type Metrics struct {
 	// FilesTotal counts the files listed, so not those in a folder that was pruned. In a Paimon table
 	// it counts the snapshot's data files.
 	FilesTotal int64 `json:"files_total"`
-	// FilesPlanned counts those that their paths or manifests did not rule out.
+	// FilesPlanned counts those that their paths, manifests or an index did not rule out.
 	FilesPlanned int64 `json:"files_planned"`
+	// FilesPrunedIndex counts those that an index ruled out before they were opened.
+	FilesPrunedIndex int64 `json:"files_pruned_index"`
 	// FilesSkipped counts planned files that were passed over with a warning.
 	FilesSkipped int64 `json:"files_skipped"`
 	// ManifestsTotal counts those of a Paimon snapshot. Neither it nor ManifestsOpened counts the lists
@@ -142,6 +145,7 @@ func metricsOf(get func(metrics.Metric) int64) Metrics {
 		FootersParsed:              get(metrics.FootersParsed),
 		FilesTotal:                 get(metrics.FilesTotal),
 		FilesPlanned:               get(metrics.FilesPlanned),
+		FilesPrunedIndex:           get(metrics.FilesPrunedIndex),
 		FilesSkipped:               get(metrics.FilesSkipped),
 		ManifestsTotal:             get(metrics.ManifestsTotal),
 		ManifestsOpened:            get(metrics.ManifestsOpened),

@@ -22,7 +22,7 @@ import (
 func newIndex(engine *engineFlags) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "index build|list|drop SOURCE...",
-		Short: "Build, list or drop sidecar indexes, which scans then find unasked",
+		Short: "Build, list or drop indexes, which scans then find unasked",
 		Example: `  winnow index build events.parquet --columns user_id --text-columns url
   winnow index build logs/      # bring the indexes up to date with the files
   winnow index list logs/`,
@@ -94,14 +94,14 @@ func newIndexCommand(engine *engineFlags, name, short string, act indexAction) *
 		}
 		summary := summarizeIndexes(name, files, time.Since(began))
 		if others > 0 {
-			summary += "; deleted " + draw.Plural(others, "leftover sidecar")
+			summary += "; deleted " + draw.Plural(others, "leftover segment")
 		}
 		warn("%s", summary)
 		return nil
 	}
 	flags := command.Flags()
 	if name != "list" {
-		flags.StringArrayVar(&columns, "columns", nil, "`columns` whose values are indexed, such as a,b.c")
+		flags.StringArrayVar(&columns, "columns", nil, "`columns` or expressions whose values are indexed, such as a,b.c,lower(d)")
 		flags.StringArrayVar(&textColumns, "text-columns", nil, "text `columns` whose trigrams are indexed, for LIKE '%…%'")
 	}
 	flags.StringVarP(&format, "format", "f", "text", "`format`: text, or json for the state of each file")
@@ -135,6 +135,6 @@ func summarizeIndexes(command string, files []winnow.FileIndex, took time.Durati
 	if command == "drop" {
 		return fmt.Sprintf("dropped indexes of %d of %d files", done["dropped"], len(files))
 	}
-	return fmt.Sprintf("indexed %d of %d files in %s, and %d were up to date; the sidecars take %s",
+	return fmt.Sprintf("indexed %d of %d files in %s, and %d were up to date; the index takes %s",
 		done["built"], len(files), draw.Duration(took), done["kept"], draw.Bytes(size))
 }

@@ -78,7 +78,7 @@ func ownerOf(path string) string {
 	if err != nil {
 		return ""
 	}
-	if filepath.Ext(path) == index.Extension {
+	if index.IsIndexFile(path) {
 		return "an index"
 	}
 	for below, _ := filepath.Abs(path); filepath.Dir(below) != below; below = filepath.Dir(below) {

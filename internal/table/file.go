@@ -12,6 +12,7 @@ import (
 	"github.com/winnow/winnow/internal/expr/predicate"
 	"github.com/winnow/winnow/internal/format/parquet"
 	"github.com/winnow/winnow/internal/format/schema"
+	"github.com/winnow/winnow/internal/prune/plan"
 	"github.com/winnow/winnow/internal/read/source"
 	"github.com/winnow/winnow/storage"
 )
@@ -35,10 +36,21 @@ type File struct {
 	Held *Held
 	// Managed is set for a file that a table format's metadata names.
 	Managed *Managed
+	// RuledOut says that an index has shown it to hold no match. Otherwise Hit, if set, is what an index knows of its matches.
+	RuledOut bool
+	Hit      *plan.Hit
 }
 
 // Files implements Unit.
 func (f *File) Files() []*File { return []*File{f} }
+
+// Layout returns that of a managed file, and nil for any other.
+func (f *File) Layout() *Layout {
+	if f.Managed == nil {
+		return nil
+	}
+	return f.Managed.Layout
+}
 
 // Standing is how a file came to be in a table, which decides whether it may be passed over.
 type Standing uint8
@@ -99,6 +111,27 @@ func (f *File) locate(env *Env) (obj storage.Object, err error) {
 	return obj, fault.InFile(err, storage.Redact(f.Object.Path))
 }
 
+// find returns the file, without its footer.
+func (f *File) find(env *Env) (file *source.File, err error) {
+	obj := f.Object
+	if f.Managed != nil {
+		if guessed, ok := f.Hit.Guess(f.Store, obj); ok {
+			// A read is pinned to the version, so it confirms the guess, as an earlier one has if the footer is cached.
+			file = source.NewFile(&env.Env, f.Store, guessed)
+			if f.Hit.Attach(file) == nil && (file.HasFooter() || file.HasTail()) {
+				return file, nil
+			}
+			_ = file.Release()
+		}
+		if obj, err = f.locate(env); err != nil {
+			return nil, err
+		}
+	}
+	file = source.NewFile(&env.Env, f.Store, obj)
+	_ = f.Hit.Attach(file) // loading the footer meets the same fault
+	return file, nil
+}
+
 // GroupRange is a file's row groups from First up to End.
 type GroupRange struct{ First, End int }
 
@@ -120,14 +153,10 @@ func (f *File) Open(env *Env) (*source.File, *schema.Schema, error) {
 		f.Held.File.Retain()
 		return f.Held.File, f.Held.Schema, nil
 	}
-	obj := f.Object
-	if f.Managed != nil {
-		var err error
-		if obj, err = f.locate(env); err != nil {
-			return nil, nil, err
-		}
+	file, err := f.find(env)
+	if err != nil {
+		return nil, nil, err
 	}
-	file := source.NewFile(&env.Env, f.Store, obj)
 	s, err := file.LoadFooter(env.SchemaOptions)
 	if err == nil {
 		env.noteReadable(file)
@@ -135,7 +164,7 @@ func (f *File) Open(env *Env) (*source.File, *schema.Schema, error) {
 	}
 	defer func() { _ = file.Release() }()
 	switch unreadable := errors.Is(err, fault.ErrNotParquet); {
-	case unreadable && obj.Size == 0 && f.Standing != Required: // a task that had no rows leaves one
+	case unreadable && file.Object.Size == 0 && f.Standing != Required: // a task that had no rows leaves one
 		env.WarnOnce(f.Object.Path, "skipped %s: it is empty", file.Name())
 	case unreadable && f.Standing == Found && !NamedParquet(f.Object.Path) && !file.BeginsAsParquet():
 		env.WarnOnce(f.Object.Path, "skipped %s: it is not a Parquet file", file.Name())

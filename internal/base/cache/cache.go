@@ -66,7 +66,7 @@ const (
 	// TableMetadata is a decoded file of a table format, or with Filter a part of one.
 	TableMetadata
 	AvroSchema
-	// IndexBlock is a decoded block of a sidecar index, and IndexBytes a stretch of a remote one.
+	// IndexBlock is a decoded block of an index's segment, and IndexBytes a stretch of a remote one.
 	IndexBlock
 	IndexBytes
 	// SnappyParts is where the parts of a Snappy page begin.

@@ -38,3 +38,13 @@ func Slashed(p string) string {
 
 // Base returns the last name in p.
 func Base(p string) string { return path.Base(Slashed(p)) }
+
+// Server returns a URL's scheme and host, and nothing for a plain path.
+func Server(p string) string {
+	if IsLocal(p) {
+		return ""
+	}
+	scheme, rest, _ := strings.Cut(p, "://")
+	host, _, _ := strings.Cut(rest, "/")
+	return scheme + "://" + host
+}

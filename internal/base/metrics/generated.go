@@ -14,6 +14,7 @@ var Names = [count]string{
 	FootersParsed:           "footers_parsed",
 	FilesTotal:              "files_total",
 	FilesPlanned:            "files_planned",
+	FilesPrunedIndex:        "files_pruned_index",
 	FilesSkipped:            "files_skipped",
 	ManifestsTotal:          "manifests_total",
 	ManifestsOpened:         "manifests_opened",

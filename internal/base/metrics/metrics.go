@@ -24,8 +24,10 @@ const (
 	// FilesTotal counts the files listed, so not those in a folder that was pruned.
 	// In a Paimon table it counts the snapshot's data files.
 	FilesTotal // Spark's driver
-	// FilesPlanned counts those that their paths or manifests did not rule out.
+	// FilesPlanned counts those that their paths, manifests or an index did not rule out.
 	FilesPlanned // Spark's driver
+	// FilesPrunedIndex counts those that an index ruled out before they were opened.
+	FilesPrunedIndex
 	// FilesSkipped counts planned files that were passed over with a warning.
 	FilesSkipped
 	// ManifestsTotal counts those of a Paimon snapshot. Neither it nor

@@ -127,7 +127,7 @@ var (
 var (
 	IndexDir = declare("index_dir", folder, "", Spec{
 		Field: "IndexDir", Group: Indexes,
-		Help: "`folder` of the sidecar indexes, local or in a cloud (default: .winnow beside the data)",
+		Help: "`folder` of the indexes, local or in a cloud (default: .NAME.winnow beside the data's folder)",
 	})
 	IndexPolicy = declare("index_policy", choice, "auto", Spec{
 		Field: "IndexPolicy", Group: Indexes, Choices: []string{"auto", "always", "never", "scale"},

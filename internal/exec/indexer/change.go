@@ -1,219 +1,288 @@
 package indexer
 
 import (
+	"cmp"
 	"errors"
-	"fmt"
-	"io"
-	"io/fs"
-	"maps"
 	"slices"
-	"syscall"
+	"sync"
 
 	"github.com/winnow/winnow/internal/base/fault"
-	"github.com/winnow/winnow/internal/base/option"
+	"github.com/winnow/winnow/internal/base/lists"
+	"github.com/winnow/winnow/internal/base/location"
 	"github.com/winnow/winnow/internal/prune/index"
+	"github.com/winnow/winnow/internal/table"
+	"github.com/winnow/winnow/storage"
 )
 
-// usualMemory is what sorting takes when there is no limit. More would not make it faster.
-const usualMemory = 64 << 20
+// List returns each file's status. It reads manifests and lists of files, and no other block.
+func (d *Dataset) List() ([]Status, error) {
+	return d.repeat(func(p *pass) (bool, error) { return true, p.review(false) })
+}
 
-// Build gives every file's sidecar the named columns, besides those that it has. With
-// none named, it takes those that any sidecar has. progress is called by one goroutine at a time.
-func (d *Dataset) Build(columns, textColumns []string, progress func(Progress)) ([]Status, error) {
-	wishes, err := d.resolveAll(columns, textColumns)
-	if err != nil {
-		return nil, err
-	}
-	if _, err := d.List(); err != nil {
-		return nil, err
-	}
-	had := d.indexedBefore()
-	if len(wishes) == 0 {
-		if wishes = slices.SortedFunc(maps.Values(had), wish.compare); len(wishes) == 0 && len(d.entries) > 0 {
-			return nil, d.nothingToUpdate()
+// Build gives every file the named columns, besides those that it has. With none named, it takes those that any file has.
+func (d *Dataset) Build(columns, textColumns []string) ([]Status, error) {
+	return d.repeat(func(p *pass) (bool, error) {
+		wishes, err := p.prepareBuild(columns, textColumns)
+		if err != nil {
+			return false, err
 		}
-	}
-	// Half the limit is left for pages and for buffers of output.
-	width, memory := max(1, min(d.env.Threads, len(d.entries))), int64(usualMemory)
-	if limit := d.env.Budget.Limit(); limit > 0 {
-		width = int(min(int64(width), max(1, limit/(32<<20))))
-		memory = min(memory, limit/2/int64(width))
-	}
-	for _, f := range d.folders { // first, since abandoned drafts may be what fills the disk
-		f.tidy()
-	}
-	tally := d.newTally(progress)
-	err = d.each(width, func(o *opened) error {
-		all := slices.Clone(wishes)
-		for _, s := range o.Sections {
-			if w, ok := had[nameKey{s.Name, s.Kind}]; ok && o.State == Stale {
-				all = append(all, w)
-			}
-		}
-		parts, err := d.parts(o, all)
-		if err == nil {
-			err = o.build(parts, int(memory), func(fraction float64) { tally.advance(o.entry, fraction, 0) })
-		}
-		if err == nil {
-			tally.advance(o.entry, 1, 1)
-		}
-		return err
+		return p.change(func(f *file) ([]wish, bool) { return slices.Concat(wishes, f.had()), true }, nil)
 	})
-	return d.statuses(), err
 }
 
-// nothingToUpdate explains why no column is known to have an index.
-func (d *Dataset) nothingToUpdate() error {
-	mend := fmt.Sprintf("name columns with %v or %v", option.IndexColumns, option.TextColumns)
-	for _, e := range d.entries {
-		if e.State == Damaged || e.State == Newer {
-			return fault.New(fault.ErrInvalid, "cannot tell which columns were indexed, since %s cannot be read (%s); %s", e.Sidecar, e.State, mend)
+func (p *pass) prepareBuild(columns, textColumns []string) ([]wish, error) {
+	wishes, err := p.resolve(columns, textColumns)
+	if err == nil {
+		err = p.reviewAll(false)
+	}
+	if err != nil || len(wishes) > 0 {
+		return wishes, err
+	}
+	if wishes = p.indexedBefore(); len(wishes) == 0 && len(p.listed) > 0 {
+		why := p.nothingToUpdate()
+		return nil, cmp.Or(p.purge(), why)
+	}
+	return wishes, nil
+}
+
+func (p *pass) reviewAll(lenient bool) error {
+	for _, step := range []func() error{p.verify, func() error { return p.review(lenient) }, p.reviewOthers} {
+		if err := step(); err != nil {
+			return err
 		}
 	}
-	return fault.New(fault.ErrInvalid, "there is no index to bring up to date; %s", mend)
+	return nil
 }
 
-// build rewrites the sidecar, unless it has every part and all its bytes are sound.
-func (o *opened) build(parts []part, memory int, progress func(float64)) error {
-	var kept []*index.Section
-	whole := o.sidecar != nil
-	if o.sidecar != nil {
-		for _, s := range o.sidecar.Sections {
-			switch err := o.sidecar.CopySection(io.Discard, s); {
-			case err == nil:
-				kept = append(kept, s)
-			case !errors.Is(err, index.ErrDamaged):
-				return fault.InFile(err, o.Sidecar)
-			case s.Kind != index.Pages && s.Leaf < len(o.schema.Parquet.Leaves):
-				parts = append(slices.DeleteFunc(parts, func(p part) bool { return p.is(s) }), part{s.Kind, o.schema.Parquet.Leaves[s.Leaf], s.Name})
-				fallthrough
-			default:
-				whole = false
+// Drop takes the named columns out of every file's index. With none named, it deletes the index of all that lies under the sources.
+func (d *Dataset) Drop(columns, textColumns []string) ([]Status, error) {
+	return d.repeat(func(p *pass) (bool, error) {
+		unwanted, err := p.resolve(columns, textColumns)
+		if err == nil {
+			err = p.reviewAll(unwanted == nil)
+		}
+		if err != nil {
+			return false, err
+		} else if unwanted == nil {
+			return p.dropAll()
+		}
+		for _, w := range unwanted[:len(columns)] { // a column goes with every index on it
+			unwanted = append(unwanted, wish{index.Trigrams, w.name})
+		}
+		return p.change(func(f *file) ([]wish, bool) { return f.had(), f.State == Valid }, unwanted)
+	})
+}
+
+func (p *pass) dropAll() (bool, error) {
+	for _, f := range p.others {
+		f.passOver = f.passOver || f.reached
+	}
+	return p.change(func(*file) ([]wish, bool) { return nil, false }, nil)
+}
+
+// Swept is what a Sweep found.
+type Swept struct {
+	// Deleted counts the files whose index has gone, and Left those under the sources that still have one.
+	Deleted, Left int
+	// SourcesExist says that each source is there as it is spelled.
+	SourcesExist bool
+}
+
+// Sweep serves sources that cannot be opened. It purges the files that are gone or, with all, every file under the sources.
+func (d *Dataset) Sweep(all bool) (swept Swept, err error) {
+	blind := *d
+	blind.OnProgress = nil
+	blind.Look = func(_ bool, use func(table.Snapshot) error) error {
+		return fault.Guard(func() error { return use(nil) })
+	}
+	_, err = blind.repeat(func(p *pass) (settled bool, err error) {
+		swept.SourcesExist = !slices.ContainsFunc(p.regions, func(r *region) bool {
+			return slices.ContainsFunc(r.reaches, func(each reach) bool { return !each.exists })
+		})
+		if err := p.reviewAll(true); err != nil {
+			return false, err
+		} else if settled = true; all {
+			settled, err = p.dropAll()
+		} else {
+			err = p.purge()
+		}
+		swept.Left = 0
+		for _, f := range p.others {
+			if f.passOver {
+				swept.Deleted++
+			} else if f.region.mayHold(f.path) {
+				swept.Left++
 			}
 		}
-	}
-	parts = slices.DeleteFunc(parts, func(p part) bool { return !index.Indexable(p.leaf, p.kind) || slices.ContainsFunc(kept, p.is) })
-	switch {
-	case len(parts) == 0 && whole:
-		return o.keep()
-	case len(parts)+len(kept) == 0: // it has none of the columns
-		return o.delete()
-	}
-	o.Action = Built
-	return o.write(kept, parts, memory, progress)
+		return settled, err
+	})
+	return swept, err
 }
 
-// keep writes a valid sidecar again, with the same indexes, if more users can
-// read it than its data file, or if its record of the data file is out of date.
-func (o *opened) keep() error {
-	exposed, err := o.folder.keeper().exposes(o.file.Ctx, o.seen, o.file.Object)
-	if err != nil {
-		return fault.InFile(err, o.Sidecar)
-	}
-	o.Action = Kept
-	if !exposed && o.sidecar.Binding == o.binding {
-		return nil
-	}
-	err = o.write(o.sidecar.Sections, nil, 0, nil)
-	if !exposed && (errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS)) { // it serves as it is
-		o.Action, err = Kept, nil
-	}
+// purge takes out the files that are gone, and leaves all else as it is.
+func (p *pass) purge() error {
+	p.leaveAlone(func(s *stored) bool {
+		return s.files == nil || slices.ContainsFunc(s.files, func(f *file) bool { return f.listed })
+	})
+	p.listed = nil
+	_, err := p.change(nil, nil)
 	return err
 }
 
-func (p part) is(s *index.Section) bool { return s.Kind == p.kind && s.Leaf == p.leaf.Index }
-
-func (o *opened) write(kept []*index.Section, parts []part, memory int, progress func(float64)) error {
-	binding := o.binding
-	switch {
-	case binding.Rows > index.MostRows:
-		return fault.InFile(fault.Unsupported("indexing a file of more than %d rows", int64(index.MostRows)), o.Status.File)
-	case binding.Stamp == "":
-		return fault.InFile(errors.New("it has no ETag or settled time of modification to bind an index to; if it was just written, try again"), o.Status.File)
-	}
-	b := &builder{file: o.file, rows: binding.Rows, memory: memory, progress: func(float64) {}}
-	err := o.folder.keeper().put(o.file.Ctx, o.seen, o.file.Object, func(out io.Writer) error {
-		b.out = index.NewWriter(out, binding)
-		for _, s := range kept {
-			if err := b.out.Copy(o.sidecar, s); err != nil {
-				return err
+// repeat makes passes until one has met no other build, and no file that changed under it.
+func (d *Dataset) repeat(do func(*pass) (settled bool, err error)) (statuses []Status, err error) {
+	const mostPasses, mostFailures = 50, 8
+	done := map[string]string{} // what earlier passes did with each file
+	for passes, failures, settled := 0, 0, false; passes < mostPasses && !settled; passes++ {
+		surveyed := false
+		err = d.Look(passes > 0, func(snapshot table.Snapshot) error {
+			p, err := d.newPass(snapshot, true)
+			defer p.close()
+			if surveyed = true; err == nil {
+				settled, err = do(p)
 			}
-		}
-		if !slices.ContainsFunc(kept, func(s *index.Section) bool { return s.Kind == index.Pages }) {
-			if err := b.writePages(o.schema.Parquet.Leaves); err != nil {
-				return err
-			}
-		}
-		for i, p := range parts {
-			b.progress = func(fraction float64) { progress((float64(i) + fraction) / float64(len(parts))) }
-			if err := b.writeTree(p); err != nil {
-				return err
-			}
-		}
-		if err := b.out.AddDigests(o.file); err != nil {
+			statuses = p.statuses()
 			return err
+		})
+		for i := range statuses {
+			if s := &statuses[i]; s.Action == Built || s.Action == Dropped {
+				done[s.File] = s.Action
+			} else if done[s.File] != "" {
+				s.Action = done[s.File]
+			}
 		}
-		return b.out.Close()
-	})
-	if err != nil {
-		o.Action = ""
-		return fault.InFile(err, o.Sidecar)
-	}
-	m, size := b.out.Written()
-	o.State, o.Reason, o.Size, o.Sections = Valid, "", size, columnSections(m)
-	return nil
-}
-
-func (o *opened) delete() error {
-	if o.State == Missing {
-		return nil
-	}
-	if err := o.folder.keeper().remove(o.file.Ctx, o.seen); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return fault.InFile(err, o.Sidecar)
-	}
-	o.State, o.Reason, o.Action, o.Size, o.Sections = Missing, "", Dropped, 0, nil
-	return nil
-}
-
-// DropAll deletes the files' sidecars. Where it cannot read a file or its sidecar, it leaves that to a Sweep.
-func (d *Dataset) DropAll() ([]Status, error) {
-	err := d.env.EachOn(d.width(), len(d.entries), func(i int) error {
-		if d.visit(d.entries[i], (*opened).delete) != nil {
-			d.entries[i].passOver = true
-		}
-		return d.env.Ctx.Err()
-	})
-	return d.statuses(), err
-}
-
-// Drop takes the named columns out of every sidecar.
-func (d *Dataset) Drop(columns, textColumns []string) ([]Status, error) {
-	wishes, err := d.resolveAll(columns, textColumns)
-	if err != nil {
-		return nil, err
-	}
-	for _, w := range wishes[:len(columns)] { // a column goes with every index on it
-		wishes = append(wishes, wish{index.Trigrams, w.path})
-	}
-	err = d.each(d.env.Threads, func(o *opened) error {
-		if o.sidecar == nil {
-			return o.delete()
-		}
-		parts, err := d.parts(o, wishes)
 		if err != nil {
-			return err
+			if failures, settled = failures+1, false; !surveyed || !index.Replaced(err) || failures == mostFailures {
+				return nil, err
+			}
 		}
-		unwanted := func(s *index.Section) bool {
-			return slices.ContainsFunc(parts, func(p part) bool { return p.is(s) })
+	}
+	return statuses, err
+}
+
+// change gives each listed file what wishesFor says, less the unwanted, or no index if that reports false.
+// It reports whether the places then hold nothing that it did not know of.
+func (p *pass) change(wishesFor func(*file) ([]wish, bool), unwanted []wish) (settled bool, err error) {
+	indexed, err := p.chooseRecipes(wishesFor, unwanted)
+	if err != nil {
+		return false, err
+	}
+	jobs, err := p.arrange(indexed)
+	if err != nil {
+		return false, err
+	}
+	for _, place := range p.places { // first, since abandoned drafts may be what fills the disk
+		tidy(place)
+	}
+	if err := p.run(jobs); err != nil {
+		return false, err
+	}
+	for _, f := range p.listed {
+		f.conclude(unwanted != nil)
+	}
+	if err := p.deleteReplaced(); err != nil || len(jobs) == 0 && !slices.ContainsFunc(p.stored, func(s *stored) bool { return !s.stays }) {
+		return true, err
+	}
+	return p.metNoOther(jobs)
+}
+
+func (p *pass) chooseRecipes(wishesFor func(*file) ([]wish, bool), unwanted []wish) (indexed []*file, err error) {
+	k := &kitchen{p, map[recipeKey]*recipe{}, unwanted}
+	for _, f := range slices.Concat(p.listed, p.others) {
+		wishes, wanted := []wish(nil), f.source != nil
+		if f.listed {
+			wishes, wanted = wishesFor(f)
 		}
-		switch left := len(slices.DeleteFunc(slices.Clone(o.Sections), unwanted)); left {
-		case 0:
-			return o.delete()
-		case len(o.Sections):
-			return o.keep()
+		if !wanted || f.passOver {
+			continue
 		}
-		o.Action = Dropped
-		return o.write(slices.DeleteFunc(slices.Clone(o.sidecar.Sections), unwanted), nil, 0, nil)
+		if f.recipe, err = k.recipeFor(f, distinct(wishes)); err != nil {
+			return nil, err
+		}
+		// A build also records the files that lack every column, which spares scans opening them.
+		if f.listed && unwanted != nil && len(f.recipe.parts) == 0 {
+			f.recipe = nil
+		} else {
+			indexed = append(indexed, f)
+		}
+	}
+	return indexed, nil
+}
+
+// conclude says what became of a listed file.
+func (f *file) conclude(dropping bool) {
+	switch {
+	case f.recipe == nil && f.State != Missing:
+		f.Status = Status{File: f.Status.File, State: Missing, Action: Dropped, Rows: f.Rows}
+	case f.recipe == nil:
+	case f.source != nil && !f.recipe.changes:
+		f.Action = Kept
+	case dropping:
+		f.Action = Dropped
+	default:
+		f.Action = Built
+	}
+}
+
+// goes reports whether a segment or a sidecar is to be deleted, once the new segments are there.
+func (p *pass) goes(s *stored) bool {
+	whole := slices.ContainsFunc(p.regions, func(r *region) bool { return r.holds(s.place.Data) })
+	switch {
+	case s.files == nil: // it cannot be told whose it is
+		return whole && (!s.sidecar || p.snapshot != nil) || errors.Is(s.fault, index.ErrDamaged)
+	case s.sidecar:
+		return s.files[0].listed || s.files[0].passOver
+	}
+	return !s.stays
+}
+
+// deleteReplaced goes on after a failure, so that as little as possible is left, and returns the first.
+func (p *pass) deleteReplaced() (failure error) {
+	var mu sync.Mutex
+	err := p.Env.EachOn(p.width(1), len(p.stored), func(i int) error {
+		s := p.stored[i]
+		if s.stays = !p.goes(s); s.stays {
+			return nil
+		}
+		err := s.place.Store.(storage.Writer).Delete(p.Env.Ctx, s.object.Path)
+		mu.Lock()
+		defer mu.Unlock()
+		switch {
+		case index.IsGone(err): // another build or drop has seen to it
+		case isForbidden(err) && !slices.ContainsFunc(s.files, func(f *file) bool { return f.reached }): // a neighbour's may be another user's
+			s.stays = true
+			p.Env.WarnOnce(s.name(), "cannot delete the leftover index %s: %v", s.name(), err)
+		case err != nil:
+			failure = cmp.Or(failure, fault.InFile(err, s.name()))
+		case p.OnDelete != nil && !slices.ContainsFunc(s.files, func(f *file) bool { return f.listed && !f.passOver || f.recipe != nil }):
+			p.OnDelete(s.name())
+		}
+		return p.Env.Ctx.Err()
 	})
-	return d.statuses(), err
+	for _, place := range p.places {
+		tidy(place)
+	}
+	return cmp.Or(err, failure)
+}
+
+// metNoOther reports whether the places that jobs wrote to have no segment that came from another build meanwhile.
+// Of two builds that overlap, at least one sees the other's, and its next pass joins their work.
+func (p *pass) metNoOther(jobs []*job) (bool, error) {
+	known := map[string]bool{}
+	for _, name := range slices.Concat(p.sighted, lists.Map(jobs, func(j *job) string { return j.name })) {
+		known[name] = true
+	}
+	for _, r := range p.regions {
+		if r.target.Store == nil {
+			continue
+		}
+		objects, err := r.target.Store.List(p.Env.Ctx, r.target.Path)
+		if err != nil && !index.IsGone(err) {
+			return true, p.cannotLook(fault.InFile(err, storage.Redact(r.target.Path)), false)
+		}
+		if slices.ContainsFunc(objects, func(obj storage.Object) bool { return index.IsIndexFile(obj.Path) && !known[location.Base(obj.Path)] }) {
+			return false, nil
+		}
+	}
+	return true, nil
 }

@@ -1,211 +1,199 @@
-// Package indexer keeps a dataset's sidecar indexes: it builds, lists and drops them.
-// It writes only in folders of sidecars, and each sidecar all at once.
+// Package indexer keeps a dataset's index: it builds, lists and drops it.
+//
+// A build goes in passes, each from the files and segments as they then are:
+//
+//	survey ─► review ──────► arrange ─────────► write ──────► tidy
+//	what is   which records  which segments     each all      delete what
+//	there     still hold     stay, and which    at once       is replaced
+//
+// Segments never change, have names of their own, and go only after their successors have come.
+// So builds need no lock, and a kill leaves at worst a file that two segments cover.
 package indexer
 
 import (
-	"cmp"
-	"errors"
-	"io/fs"
+	"context"
 	"slices"
 	"strings"
 
-	"github.com/winnow/winnow/internal/base/fault"
-	"github.com/winnow/winnow/internal/base/option"
+	"github.com/winnow/winnow/internal/expr/predicate"
 	"github.com/winnow/winnow/internal/format/schema"
 	"github.com/winnow/winnow/internal/prune/index"
-	"github.com/winnow/winnow/internal/read/source"
 	"github.com/winnow/winnow/internal/table"
 	"github.com/winnow/winnow/storage"
 )
 
-// The states of a file's sidecar, and what may be done about it.
+// The states of a file's index, and what may be done about it.
 const (
 	Valid, Missing, Stale, Damaged, Newer = "valid", "missing", "stale", "damaged", "newer"
 	Built, Kept, Dropped                  = "built", "kept", "dropped"
 )
 
-// Status describes one file's sidecar.
+// Status describes one file's index. Its sizes are the file's share of the segment's.
 type Status struct {
-	File, Sidecar string
+	File, Segment string
 	State, Reason string
 	Action        string
 	Size, Rows    int64
-	// Sections are the sidecar's sections that index columns.
-	Sections []*index.Section
+	Columns       []Column
 }
 
-// Dataset is a table at one moment, and the home of its sidecars.
+// Column describes one of a segment's sections.
+type Column struct {
+	Name           string
+	Kind           index.Kind
+	Distinct, Size int64
+}
+
+// Dataset is some sources, and the home of their index.
 type Dataset struct {
-	env      *table.Env
-	snapshot table.Snapshot
-	entries  []*entry
-	folders  []*folder
-	// apart says that the sidecars do not lie beside the data.
-	apart bool
+	Env     *table.Env
+	Home    *index.Home
+	Sources []string
+	// Filter has no conditions. Expressions are read within its limits.
+	Filter  *predicate.Filter
+	Connect func(ctx context.Context, source string) (storage.Store, error)
+	// Look calls use with the table as it is now. With again, nothing is remembered from earlier looks.
+	Look func(again bool, use func(table.Snapshot) error) error
+	// These may be nil. Each is called by one goroutine at a time. OnDelete hears of what goes with no file of the sources in it.
+	OnProgress func(Progress)
+	OnDelete   func(path string)
 }
 
-// folder holds the sidecars of files that are in dataStore.
-type folder struct {
-	index.Folder
-	dataStore storage.Store
-	Identity  string // of the data's folder
+// pass is one look at the files and the segments.
+type pass struct {
+	*Dataset
+	snapshot table.Snapshot // nil if the sources cannot be opened
+	plan     *table.Plan
+	regions  []*region
+	// listed are the sources' files, by path. others are those that only segments and sidecars name.
+	listed, others []*file
+	byPath         map[fileKey]*file
+	stored         []*stored
+	// places are those that the pass may change.
+	places []index.Place
+	// sighted are the names of all that the survey saw in any place.
+	sighted []string
 }
 
-func (f *folder) tidy() {
-	if disk, ok := f.keeper().(diskKeeper); ok {
-		disk.tidy()
-	}
+// fileKey keeps apart a table's own record of a file and one made by reading the file raw.
+type fileKey struct {
+	path    string
+	managed bool
 }
 
-// entry is one stored file.
-type entry struct {
+// file is a data file.
+type file struct {
 	table.File
 	Status
-	folder   *folder
-	path     string // of its sidecar
-	passOver bool   // the file is not Parquet, or is unreadable and to be skipped
+	// path is as index.RealFolder spells its folder.
+	path   string
+	region *region
+	unit   int // in the plan
+	// listed says that it is one of the sources' files, and reached that it is or once was among them.
+	listed, reached bool
+	// passOver says that it is not Parquet, or is unreadable and to be skipped, or is gone.
+	passOver bool
+
+	records []record
+	// source is the record that still describes it, if one does.
+	source *record
+	// member is what a new segment would say of it.
+	member *index.Member
+	shape  uint64
+	// schema is set if it has been opened. It and layout are as in a scan.
+	schema *schema.Schema
+	layout *table.Layout
+	// recipe is nil if it is to have no index.
+	recipe     *recipe
+	protection *protection
 }
 
-// Open lists the files.
-func Open(env *table.Env, snapshot table.Snapshot, home *index.Home) (*Dataset, error) {
-	files, err := table.AllFiles(snapshot)
-	if err != nil {
-		return nil, err
+// record is what a segment or a sidecar says of a file. member is nil if that cannot be read.
+type record struct {
+	in     *stored
+	member *index.Member
+}
+
+// stored is a segment, or a version 1 sidecar.
+type stored struct {
+	*index.Segment // nil if there is a fault in its manifest
+	place          index.Place
+	object         storage.Object
+	fault          error
+	sidecar        bool
+	files          []*file
+	// wishes are what a sidecar has.
+	wishes []wish
+	// stays is set by arrange.
+	stays bool
+}
+
+func (s *stored) name() string { return storage.Redact(s.object.Path) }
+
+// newPass surveys the sources, and with deep the folders below them. Close the result, whatever the error.
+func (d *Dataset) newPass(snapshot table.Snapshot, deep bool) (*pass, error) {
+	p := &pass{Dataset: d, snapshot: snapshot, byPath: map[fileKey]*file{}}
+	err := p.findRegions()
+	if err == nil && snapshot != nil {
+		err = p.list()
 	}
-	d, folders, seen := &Dataset{env: env, snapshot: snapshot}, map[string]*folder{}, map[string]bool{}
-	homeStore, _ := home.Apart()
-	d.apart = homeStore != nil
-	for _, f := range files {
-		data, rest := home.Split(f.Object.Path)
-		place := folders[data]
-		if place == nil {
-			sidecars, possible := home.Folder(f.Store, data)
-			if !possible {
-				return nil, fault.InFile(fault.New(fault.ErrUnsupported, "indexes cannot be kept beside this source; name a folder for them with %v", option.IndexDir), storage.Redact(f.Object.Path))
-			}
-			place = &folder{sidecars, f.Store, index.FolderIdentity(f.Store, data)}
-			folders[data], d.folders = place, append(d.folders, place)
-		}
-		if e := (&entry{File: *f, folder: place, path: place.Sidecar(rest)}); !seen[e.path] {
-			e.Status = Status{File: storage.Redact(f.Object.Path), Sidecar: storage.Redact(e.path), State: Missing}
-			d.entries, seen[e.path] = append(d.entries, e), true
+	if err == nil {
+		err = p.survey(deep)
+	}
+	return p, err
+}
+
+func (p *pass) close() {
+	for _, s := range p.stored {
+		if s.Segment != nil {
+			s.Close()
 		}
 	}
-	slices.SortFunc(d.entries, func(a, b *entry) int { return strings.Compare(a.Status.File, b.Status.File) })
-	return d, nil
 }
 
-// opened is a file with its sidecar, which is nil unless it is valid.
-type opened struct {
-	*entry
-	file    *source.File
-	schema  *schema.Schema
-	sidecar *index.Sidecar
-	// seen is the sidecar as it was when it was looked at, or only its path if it was absent.
-	seen storage.Object
-	// binding is the state of the file that a new sidecar is to record.
-	binding index.Binding
-}
+func (p *pass) managed() bool { return p.Home.Table != "" }
 
-// each opens every file, on so many goroutines, and notes the state of its sidecar before it calls do.
-func (d *Dataset) each(width int, do func(*opened) error) error {
-	return d.env.EachOn(width, len(d.entries), func(i int) error { return d.visit(d.entries[i], do) })
-}
-
-// visit calls do again whenever another build or drop has changed the sidecar in the meantime, so that neither's work is lost.
-func (d *Dataset) visit(e *entry, do func(*opened) error) (err error) {
-	o := &opened{entry: e}
-	if o.file, o.schema, err = o.Open(d.env); o.file == nil {
-		o.passOver = true
+// list takes in the snapshot's files.
+func (p *pass) list() (err error) {
+	if p.plan, err = p.snapshot.Plan(table.Request{}); err != nil {
 		return err
 	}
-	o.binding = index.BindingOf(o.file)
-	if d.apart {
-		o.binding.Folder = o.folder.Identity
-	}
-	const mostTries = 100 // a try fails only because another build or drop succeeded
-	for range mostTries {
-		if err = o.look(); err == nil {
-			err = do(o)
-		}
-		if o.sidecar != nil {
-			o.sidecar.Close()
-		}
-		if !o.wasOvertaken(err) {
-			break
+	for i, unit := range p.plan.Units {
+		for _, each := range unit.Files() {
+			r, err := p.regionOf(each)
+			if err != nil {
+				return err
+			}
+			f := &file{File: *each, path: r.realPath(each.Object.Path), region: r, layout: each.Layout(), unit: i, listed: true, reached: true}
+			if key := (fileKey{f.path, p.managed()}); p.byPath[key] == nil {
+				f.Status = Status{File: storage.Redact(each.Object.Path), State: Missing}
+				p.byPath[key], p.listed = f, append(p.listed, f)
+			}
 		}
 	}
-	return cmp.Or(err, o.file.Release())
-}
-
-// wasOvertaken reports whether err means that the sidecar changed. A change of the data file gives a read the same error.
-func (o *opened) wasOvertaken(err error) bool {
-	if errors.Is(err, errOvertaken) {
-		return true
-	}
-	changed := errors.Is(err, fault.ErrChanged) || errors.Is(err, fs.ErrNotExist)
-	return changed && errors.Is(o.folder.checkUnchanged(o.file.Ctx, o.seen), errOvertaken)
-}
-
-func (o *opened) look() error {
-	o.State, o.Reason, o.Size, o.Sections = Missing, "", 0, nil
-	o.Rows, o.Action, o.sidecar, o.seen = o.file.Footer.Rows(), "", nil, storage.Object{Path: o.path}
-	obj, err := o.folder.Store.Stat(o.file.Ctx, o.path, 0)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return fault.InFile(err, o.Sidecar)
-	}
-	o.Size, o.seen = obj.Size, obj
-	var m *index.Manifest
-	switch o.sidecar, err = index.Open(o.file, o.folder.Store, obj); {
-	case err == nil:
-		o.State, m = Valid, o.sidecar.Manifest
-	case errors.Is(err, index.ErrStale):
-		o.State = Stale
-		var unread error
-		if m, unread = index.Describe(o.file.Env, o.folder.Store, obj); unread != nil { // for the names of its columns
-			return fault.InFile(unread, o.Sidecar)
-		}
-	case errors.Is(err, index.ErrNewer):
-		o.State = Newer
-	case errors.Is(err, index.ErrDamaged):
-		o.State = Damaged
-	default:
-		return fault.InFile(err, o.Sidecar)
-	}
-	if err != nil {
-		o.Reason = err.Error()
-	}
-	if m != nil {
-		o.Sections = columnSections(m)
-	}
+	slices.SortFunc(p.listed, func(a, b *file) int { return strings.Compare(a.Status.File, b.Status.File) })
 	return nil
 }
 
-func columnSections(m *index.Manifest) []*index.Section {
-	return slices.DeleteFunc(slices.Clone(m.Sections), func(s *index.Section) bool { return s.Kind == index.Pages })
-}
-
-// width is how many files to look at side by side.
-func (d *Dataset) width() int {
-	if len(d.folders) > 0 && source.IsRemote(d.folders[0].Store) {
-		return 32
-	}
-	return d.env.Threads
-}
-
-// List returns each file's status. It reads manifests, and no other block.
-func (d *Dataset) List() ([]Status, error) {
-	err := d.each(d.width(), func(*opened) error { return nil })
-	return d.statuses(), err
-}
-
-func (d *Dataset) statuses() (all []Status) {
-	for _, e := range d.entries {
-		if !e.passOver {
-			all = append(all, e.Status)
+func (p *pass) statuses() (all []Status) {
+	for _, f := range p.listed {
+		if !f.passOver {
+			all = append(all, f.Status)
 		}
 	}
 	return all
+}
+
+// describe gives a file's status its share of a segment. The shares of all its files add up to the whole.
+func (f *file) describe(s *index.Segment, m *index.Member) {
+	share := func(size int64) int64 {
+		upTo := func(rows, files int64) int64 {
+			return int64(float64(size) * (float64(rows+files) / float64(s.Rows+int64(s.Files))))
+		}
+		return upTo(m.FirstRow()+m.Rows, int64(m.Number)+1) - upTo(m.FirstRow(), int64(m.Number))
+	}
+	f.Segment, f.Size, f.Columns = s.Name(), share(s.Object().Size), nil
+	for _, in := range s.Sections {
+		f.Columns = append(f.Columns, Column{in.Name, in.Kind, in.Distinct(), share(in.Length)})
+	}
 }

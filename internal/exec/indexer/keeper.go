@@ -3,218 +3,112 @@ package indexer
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"maps"
 	"net/http"
-	"path/filepath"
 	"slices"
-	"sync"
+	"syscall"
 
-	"github.com/cespare/xxhash/v2"
-
-	"github.com/winnow/winnow/internal/base/fault"
 	"github.com/winnow/winnow/internal/base/location"
 	"github.com/winnow/winnow/internal/io/atomicfile"
-	"github.com/winnow/winnow/internal/io/spool"
+	"github.com/winnow/winnow/internal/prune/index"
 	"github.com/winnow/winnow/storage"
 )
 
-// keeper changes the sidecars of one folder. It makes no sidecar more readable than
-// its data, and fails with errOvertaken unless the sidecar is still as the argument
-// old describes it. An old that has only a path stands for a sidecar that was absent.
-type keeper interface {
-	put(ctx context.Context, old, data storage.Object, write func(io.Writer) error) error
-	remove(ctx context.Context, old storage.Object) error
-	// exposes reports whether a sidecar is open to someone to whom its data is not.
-	exposes(ctx context.Context, sidecar, data storage.Object) (bool, error)
+// protection keeps a segment from being more readable than its files. A store of the caller's own sees to that itself.
+type protection struct {
+	// key is equal for equal protections.
+	key string
+	// access is for a local segment, and encryption for one in an object store.
+	access     *atomicfile.Access
+	encryption http.Header
 }
 
-var errOvertaken = fault.New(fault.ErrChanged, "other builds or drops keep changing it")
-
-func (f *folder) keeper() keeper {
-	if f.Store == storage.Local {
-		return diskKeeper{f}
-	}
-	if store, ok := f.Store.(conditionalStore); ok {
-		return objectKeeper{f, store}
-	}
-	return plainKeeper{f}
+// encryptingStore is what an object store has besides storage.Writer.
+type encryptingStore interface {
+	Encryption(ctx context.Context, obj storage.Object) (http.Header, error)
+	Replace(ctx context.Context, old storage.Object, encryption http.Header, write func(io.Writer) error) error
 }
 
-// checkUnchanged fails with errOvertaken if a sidecar is not as old describes it.
-func (f *folder) checkUnchanged(ctx context.Context, old storage.Object) error {
-	now, err := f.Store.Stat(ctx, old.Path, 0)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
+// protectionFor gives a segment the owner, group and mode of a file, or its encryption and key.
+func protectionFor(ctx context.Context, place index.Place, f *file) (p *protection, err error) {
+	p = new(protection)
+	store, encrypts := f.Store.(encryptingStore)
+	switch {
+	case place.Store != storage.Local:
+		if encrypts && location.Cloud(location.Scheme(f.path)) == location.Cloud(location.Scheme(place.Path)) { // one cloud cannot use another's key
+			obj := f.Object
+			if obj.Path == "" {
+				obj.Path = f.path
+			}
+			p.encryption, err = store.Encryption(ctx, obj)
+			p.key = fmt.Sprint(p.encryption)
+		}
+		return p, err
+	case f.Store != storage.Local || place.Site == index.Cached || f.Object.Path == "": // nothing tells which of this machine's users may read it
+		p.access, _ = atomicfile.Private()
+	default:
+		if p.access, err = atomicfile.AccessLike(f.Object.Path, place.Path); err != nil {
+			return nil, err
+		}
 	}
-	if now.Version != old.Version || now.Size != old.Size {
-		return errOvertaken
-	}
-	return nil
+	p.key = fmt.Sprint(*p.access)
+	return p, nil
 }
 
-// diskKeeper gives a sidecar the owner, group and mode of its data.
-type diskKeeper struct{ *folder }
-
-func (k diskKeeper) fileAccess(data string) (*atomicfile.Access, error) {
-	if k.dataStore != storage.Local { // nothing tells which of this machine's users may read it
-		private, _ := atomicfile.Private()
-		return private, nil
+// exceededBy reports whether a segment is open to someone whom the protection shuts out.
+func (p *protection) exceededBy(ctx context.Context, s *stored) (bool, error) {
+	if p.access != nil {
+		covered, err := p.access.Covers(s.object.Path)
+		return !covered, err
 	}
-	return atomicfile.AccessLike(data, k.Path)
+	store, encrypts := s.place.Store.(encryptingStore)
+	if !encrypts || len(p.encryption) == 0 {
+		return false, nil
+	}
+	has, err := store.Encryption(ctx, s.object)
+	return !maps.EqualFunc(has, p.encryption, slices.Equal), err
 }
 
-func (k diskKeeper) folderAccess() (*atomicfile.Access, error) {
-	if k.dataStore != storage.Local {
+// folderAccess hides the names in a local place as well as those in its folder of data are hidden.
+func folderAccess(place index.Place) (*atomicfile.Access, error) {
+	if !location.IsLocal(place.Data) || place.Site == index.Cached {
 		_, private := atomicfile.Private()
 		return private, nil
 	}
-	return atomicfile.AccessLike(k.Data+".", k.Path)
+	return atomicfile.AccessLike(place.Data+".", place.Path)
 }
 
-func (k diskKeeper) put(ctx context.Context, old, data storage.Object, write func(io.Writer) error) (err error) {
-	var terms atomicfile.Terms
-	if terms.File, err = k.fileAccess(data.Path); err != nil {
+// put stores a new segment all at once. check may refuse it at the last moment.
+func (p *protection) put(ctx context.Context, place index.Place, path string, write func(io.Writer) error, check func() error) (err error) {
+	if store, encrypts := place.Store.(encryptingStore); encrypts {
+		return store.Replace(ctx, storage.Object{Path: path}, p.encryption, write)
+	} else if place.Store != storage.Local {
+		return place.Store.(storage.Writer).Put(ctx, path, write)
+	}
+	terms := atomicfile.Terms{File: p.access, Check: check}
+	if terms.Folder, err = folderAccess(place); err != nil {
 		return err
 	}
-	if terms.Folder, err = k.folderAccess(); err != nil {
-		return err
-	}
-	terms.Check = func() error {
-		if k.dataStore != storage.Local {
-			return k.checkUnchanged(ctx, old)
-		}
-		// A file that was deleted, replaced or given another mode meanwhile must not leave its values behind.
-		if now, _ := k.dataStore.Stat(ctx, data.Path, 0); now.Version != data.Version {
-			return fault.InFile(fault.ErrChanged, data.Path)
-		}
-		return k.checkUnchanged(ctx, old)
-	}
-	return terms.Write(ctx, old.Path, write)
+	return terms.Write(ctx, path, write)
 }
 
-func (k diskKeeper) remove(ctx context.Context, old storage.Object) error {
-	return atomicfile.Terms{Check: func() error { return k.checkUnchanged(ctx, old) }}.Remove(ctx, old.Path)
+func isForbidden(err error) bool {
+	return errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS)
 }
 
-func (k diskKeeper) exposes(_ context.Context, sidecar, data storage.Object) (bool, error) {
-	access, err := k.fileAccess(data.Path)
-	if err != nil {
-		return false, err
-	}
-	covered, err := access.Covers(sidecar.Path)
-	return !covered, err
-}
-
-// tidy deletes what killed builds have left, hides the sidecars' names as well as
-// their files' names are hidden, and removes the folder if it is empty.
-func (k diskKeeper) tidy() {
-	path := filepath.Clean(k.Path)
-	atomicfile.RemoveAbandoned(path)
-	atomicfile.RemoveIfEmpty(path)
-	access, err := k.folderAccess()
-	if err != nil {
+// tidy deletes what killed builds have left in a local place, narrows its access, and removes it if it is empty.
+func tidy(place index.Place) {
+	if place.Store != storage.Local {
 		return
 	}
-	if covered, err := access.Covers(path); err == nil && !covered {
-		access.GrantFolder(path)
-	}
-}
-
-// conditionalStore is what an object store has besides storage.Writer.
-type conditionalStore interface {
-	Encryption(ctx context.Context, obj storage.Object) (http.Header, error)
-	Replace(ctx context.Context, old storage.Object, encryption http.Header, write func(io.Writer) error) error
-	DeleteVersion(ctx context.Context, old storage.Object) error
-}
-
-// objectKeeper has a sidecar encrypted as its data is, and with the same key.
-type objectKeeper struct {
-	*folder
-	store conditionalStore
-}
-
-func (k objectKeeper) encryptionOf(ctx context.Context, data storage.Object) (http.Header, error) {
-	store, ok := k.dataStore.(conditionalStore)
-	if !ok || location.Cloud(location.Scheme(data.Path)) != location.Cloud(location.Scheme(k.Path)) { // one cloud cannot use another's key
-		return nil, nil
-	}
-	encryption, err := store.Encryption(ctx, data)
-	return encryption, fault.InFile(err, storage.Redact(data.Path))
-}
-
-func (k objectKeeper) put(ctx context.Context, old, data storage.Object, write func(io.Writer) error) error {
-	encryption, err := k.encryptionOf(ctx, data)
-	if err != nil {
-		return err
-	}
-	return overtakenIfChanged(k.store.Replace(ctx, old, encryption, func(out io.Writer) error {
-		if err := write(out); err != nil {
-			return err
+	atomicfile.RemoveAbandoned(place.Path)
+	atomicfile.RemoveIfEmpty(place.Path)
+	if access, err := folderAccess(place); err == nil {
+		if covered, err := access.Covers(place.Path); err == nil && !covered {
+			access.GrantFolder(place.Path)
 		}
-		return k.checkUnchanged(ctx, old) // some servers ignore conditions
-	}))
-}
-
-func (k objectKeeper) remove(ctx context.Context, old storage.Object) error {
-	return overtakenIfChanged(k.store.DeleteVersion(ctx, old))
-}
-
-func (k objectKeeper) exposes(ctx context.Context, sidecar, data storage.Object) (bool, error) {
-	wanted, err := k.encryptionOf(ctx, data)
-	if len(wanted) == 0 {
-		return false, err
 	}
-	has, err := k.store.Encryption(ctx, sidecar)
-	return !maps.EqualFunc(has, wanted, slices.Equal), err
-}
-
-// overtakenIfChanged turns an ErrChanged that names no file, and so is about the sidecar, into errOvertaken.
-func overtakenIfChanged(err error) error {
-	if _, located := errors.AsType[*fault.FileError](err); !located && errors.Is(err, fault.ErrChanged) {
-		return errOvertaken
-	}
-	return err
-}
-
-// plainKeeper is for a store of the caller's own, which sees to access itself.
-type plainKeeper struct{ *folder }
-
-var turns [64]sync.Mutex
-
-// takeTurn keeps this process's other builds and drops from coming between a check and its change.
-func (plainKeeper) takeTurn(sidecar string) (done func()) {
-	turn := &turns[xxhash.Sum64String(sidecar)%uint64(len(turns))]
-	turn.Lock()
-	return turn.Unlock
-}
-
-// put holds the sidecar back until it has checked, since a store need not answer Stat in the middle of a Put.
-func (k plainKeeper) put(ctx context.Context, old, _ storage.Object, write func(io.Writer) error) error {
-	held := &spool.Spool{InMemory: 1 << 20}
-	defer held.Close()
-	if err := write(held); err != nil {
-		return err
-	}
-	defer k.takeTurn(old.Path)()
-	if err := k.checkUnchanged(ctx, old); err != nil {
-		return err
-	}
-	return k.Store.(storage.Writer).Put(ctx, old.Path, func(out io.Writer) error {
-		_, err := io.Copy(out, io.NewSectionReader(held, 0, held.Size()))
-		return err
-	})
-}
-
-func (k plainKeeper) remove(ctx context.Context, old storage.Object) error {
-	defer k.takeTurn(old.Path)()
-	if err := k.checkUnchanged(ctx, old); err != nil {
-		return err
-	}
-	return k.Store.(storage.Writer).Delete(ctx, old.Path)
-}
-
-func (plainKeeper) exposes(context.Context, storage.Object, storage.Object) (bool, error) {
-	return false, nil
 }

@@ -8,33 +8,34 @@ type Progress struct {
 	Fraction         float64
 }
 
-// tally adds up the progress of the files, by their rows.
+// tally adds up the progress of the jobs.
 type tally struct {
 	mu     sync.Mutex
 	report func(Progress)
 	Progress
-	rows      float64
-	fractions map[*entry]float64
+	// size is that of all the jobs' files.
+	size float64
 }
 
-func (d *Dataset) newTally(report func(Progress)) *tally {
-	t := &tally{report: report, fractions: map[*entry]float64{}}
-	for _, e := range d.entries {
-		if !e.passOver {
-			t.Files, t.rows = t.Files+1, t.rows+float64(e.Rows+1)
-		}
+func (p *pass) newTally(jobs []*job) *tally {
+	t := &tally{report: p.OnProgress, Progress: Progress{Files: len(p.statuses())}}
+	t.FilesDone = t.Files
+	for _, j := range jobs {
+		t.size, t.FilesDone = t.size+float64(sizeOf(j.files)), t.FilesDone-j.listed()
 	}
+	t.advance(0, 0)
 	return t
 }
 
-// advance notes how much of a file is done, and that so many more files are.
-func (t *tally) advance(e *entry, fraction float64, files int) {
+// advance notes that so much more is done, in the unit of sizeOf, and so many more files.
+func (t *tally) advance(size float64, files int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.Fraction = min(1, t.Fraction+(fraction-t.fractions[e])*float64(e.Rows+1)/t.rows)
-	t.fractions[e], t.FilesDone = fraction, t.FilesDone+files
+	t.Fraction, t.FilesDone = min(1, t.Fraction+size/max(t.size, 1)), t.FilesDone+files
 	if t.FilesDone == t.Files {
 		t.Fraction = 1
 	}
-	t.report(t.Progress)
+	if t.report != nil {
+		t.report(t.Progress)
+	}
 }

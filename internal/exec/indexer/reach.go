@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/winnow/winnow/internal/base/fault"
 	"github.com/winnow/winnow/internal/base/location"
@@ -26,6 +25,8 @@ type reach struct {
 	pattern []string
 	// file is set for a source that is, or may have been, one file in root.
 	file string
+	// real and realFile are root and file as their region spells them.
+	real, realFile string
 	// exists says that the source is there as it is spelled.
 	exists bool
 }
@@ -42,19 +43,17 @@ func reachesOf(ctx context.Context, store storage.Store, source string) ([]reach
 		return []reach{folder}, nil
 	case err == nil:
 		return []reach{file}, nil
-	case wildcard >= 0 && (isGone(err) || errors.Is(err, fs.ErrPermission)):
+	case wildcard >= 0 && (index.IsGone(err) || errors.Is(err, fs.ErrPermission)):
 		root, _ := filepath.Split(source[:wildcard])
 		names := strings.FieldsFunc(filepath.ToSlash(source[len(root):]), func(r rune) bool { return r == '/' })
 		return []reach{{store: store, root: root, pattern: slices.DeleteFunc(names, func(name string) bool { return name == "." })}}, nil
-	case isGone(err) && location.IsHTTP(source):
+	case index.IsGone(err) && location.IsHTTP(source):
 		return []reach{file}, nil
-	case isGone(err):
+	case index.IsGone(err):
 		return []reach{file, folder}, nil
 	}
 	return nil, fault.InFile(err, storage.Redact(source))
 }
-
-func isGone(err error) bool { return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) }
 
 // whole reports whether all that lies under the root is the source's.
 func (r *reach) whole() bool { return r.file == "" && r.pattern == nil }
@@ -115,19 +114,19 @@ func (r *reach) walk(ctx context.Context, visit func(below string, names []strin
 	seen := map[string]bool{} // links may lead in a circle
 	for pending := []string{""}; len(pending) > 0 && ctx.Err() == nil; pending = pending[1:] {
 		below := pending[0]
-		name := index.FolderIdentity(r.store, r.root+below)
+		name := index.RealFolder(r.store, r.root+below)
 		if seen[name] {
 			continue
 		}
 		seen[name] = true
 		objects, err := r.store.List(ctx, r.folder(below))
-		if err != nil && !isGone(err) {
+		if err != nil && !index.IsGone(err) {
 			failed(fault.InFile(err, storage.Redact(r.root+below)))
 		}
 		names := make([]string, len(objects))
 		for i, obj := range objects {
 			names[i] = location.Base(obj.Path)
-			if next := below + names[i] + "/"; obj.Dir && names[i] != index.FolderName && r.enters(next) && !r.strays(next) {
+			if next := below + names[i] + "/"; obj.Dir && !isPlace(names[i]) && r.enters(next) && !r.strays(next) {
 				pending = append(pending, next)
 			}
 		}
@@ -135,16 +134,21 @@ func (r *reach) walk(ctx context.Context, visit func(below string, names []strin
 	}
 }
 
+func isPlace(name string) bool {
+	_, is := index.FolderFor(name)
+	return is
+}
+
 // walkTree does what walk does, from one listing of the whole tree.
 func (r *reach) walkTree(ctx context.Context, lister storage.TreeLister, visit func(below string, names []string), failed func(error)) {
 	objects, err := lister.ListTree(ctx, r.folder(""))
-	if err != nil && !isGone(err) {
+	if err != nil && !index.IsGone(err) {
 		failed(fault.InFile(err, storage.Redact(r.root)))
 	}
 	folders := map[string][]string{"": nil}
 	for _, obj := range objects {
 		below, name := path.Split(strings.TrimPrefix(obj.Path, r.root))
-		if above, last := path.Split(strings.TrimSuffix(below, "/")); last == index.FolderName {
+		if above, last := path.Split(strings.TrimSuffix(below, "/")); isPlace(last) {
 			below, name = above, last
 		}
 		folders[below] = append(folders[below], name)

@@ -1,56 +1,58 @@
 package indexer
 
 import (
-	"bufio"
-	"bytes"
-	"container/heap"
 	"encoding/binary"
 	"io"
+	"math"
 
 	"github.com/winnow/winnow/internal/io/spool"
-	"github.com/winnow/winnow/internal/prune/index"
 )
 
 // runs is an external sort. Each run holds the keys of some consecutive rows in
-// order, so merging them leaves each key's rows in order too.
+// order, so merging them leaves each key's rows in order too. Nulls come first, and a key may come twice.
 //
-//	key's length | key | rows | stretches of rows …
-//	stretch: twice its distance from the last, plus 1 if it is longer than a row | then its length
+//	entry: the key's length and one, or 0 for nulls | key | count | each row less the one before
 type runs struct {
-	held spool.Spool
-	ends []int64
-	buf  []byte
-	rows int64 // in all
+	// first is the position of its first file.
+	first int
+	held  spool.Spool
+	list  []run
+	buf   []byte
+	// open is the run being written.
+	open run
 	err  error
 }
 
-func (r *runs) addKey(key []byte, rows int) {
+// run is where a run lies, and its least and greatest rows.
+type run struct {
+	start, end  int64
+	least, most uint32
+}
+
+// addKey begins an entry, for nulls if the key is nil.
+func (r *runs) addKey(key []byte, rows int, least, most uint32) {
 	if len(r.buf) >= 32<<10 {
 		r.flush()
 	}
-	r.rows += int64(rows)
-	r.buf = binary.AppendUvarint(append(binary.AppendUvarint(r.buf, uint64(len(key))), key...), uint64(rows))
-}
-
-// appendStretch adds the rows in [from, to) after a stretch that ended at end.
-func appendStretch(dst []byte, end, from, to uint32) []byte {
-	if to-from == 1 {
-		return binary.AppendUvarint(dst, uint64(from-end)<<1)
+	if len(r.buf) == 0 && r.held.Size() == r.open.start {
+		r.open.least = math.MaxUint32
 	}
-	return binary.AppendUvarint(binary.AppendUvarint(dst, uint64(from-end)<<1|1), uint64(to-from))
+	r.open.least, r.open.most = min(r.open.least, least), max(r.open.most, most)
+	size := uint64(len(key)) + 1
+	if key == nil {
+		size = 0
+	}
+	r.buf = binary.AppendUvarint(append(binary.AppendUvarint(r.buf, size), key...), uint64(rows))
 }
 
-// addRows gives the last key its rows, which ascend.
-func (r *runs) addRows(rows []uint32) {
-	for end := uint32(0); len(rows) > 0; {
-		n := 1
-		for n < len(rows) && rows[n] == rows[n-1]+1 {
-			n++
-		}
-		r.buf = appendStretch(r.buf, end, rows[0], rows[0]+uint32(n))
-		end, rows = rows[0]+uint32(n), rows[n:]
-		if len(r.buf) >= 64<<10 {
-			r.flush()
+// add gives a key some rows, which do not descend.
+func (r *runs) add(key []byte, rows []uint32) {
+	const mostInEntry = 1 << 14
+	for ; len(rows) > 0; rows = rows[min(len(rows), mostInEntry):] {
+		some, last := rows[:min(len(rows), mostInEntry)], uint32(0)
+		r.addKey(key, len(some), some[0], some[len(some)-1])
+		for _, row := range some {
+			r.buf, last = binary.AppendUvarint(r.buf, uint64(row-last)), row
 		}
 	}
 }
@@ -63,133 +65,93 @@ func (r *runs) flush() {
 }
 
 func (r *runs) endRun() error {
-	r.flush()
-	r.ends = append(r.ends, r.held.Size())
+	if r.flush(); r.held.Size() > r.open.start {
+		r.open.end = r.held.Size()
+		r.list, r.open = append(r.list, r.open), run{start: r.open.end}
+	}
 	return r.err
 }
 
 // cursor is the place in one run.
 type cursor struct {
-	in     *bufio.Reader
-	number int
-	key    []byte
-	prefix uint64 // of key, which settles most comparisons
-	rows   int64
-	err    error
+	from *io.SectionReader
+	// unread is what has not been used of buf.
+	buf, unread []byte
+	err         error
+
+	key  []byte
+	null bool
+	rows int // of the entry, which are yet to be read
 }
 
-func (c *cursor) uvarint() int64 {
-	// Most numbers lie wholly in the buffer.
-	ahead, _ := c.in.Peek(min(c.in.Buffered(), binary.MaxVarintLen64))
-	n, size := binary.Uvarint(ahead)
-	if size > 0 {
-		_, _ = c.in.Discard(size)
-	} else if c.err == nil {
-		n, c.err = binary.ReadUvarint(c.in)
+func (r *runs) newCursor(of run, buffer int) *cursor {
+	size := of.end - of.start
+	return &cursor{from: io.NewSectionReader(&r.held, of.start, size), buf: make([]byte, max(2*binary.MaxVarintLen64, min(int64(buffer), size)))}
+}
+
+// refill reports whether there is anything left to read.
+func (c *cursor) refill() bool {
+	kept := copy(c.buf, c.unread)
+	n, err := c.from.Read(c.buf[kept:])
+	if c.unread = c.buf[:kept+n]; err != nil && err != io.EOF {
+		c.unread, c.err = nil, err
 	}
-	return int64(n)
+	return len(c.unread) > 0
 }
 
-// next moves to the next key, and reports whether there is one.
+func (c *cursor) uvarint() uint64 {
+	if len(c.unread) < binary.MaxVarintLen64 && !c.refill() {
+		return 0
+	}
+	if first := c.unread[0]; first < 0x80 {
+		c.unread = c.unread[1:]
+		return uint64(first)
+	}
+	n, size := binary.Uvarint(c.unread)
+	c.unread = c.unread[size:]
+	return n
+}
+
+// next moves to the next entry, and reports whether there is one.
 func (c *cursor) next() bool {
-	size := int(c.uvarint())
-	if c.err == io.EOF {
-		c.err = nil
+	if len(c.unread) == 0 && !c.refill() {
 		return false
 	}
-	c.key = append(c.key[:0], make([]byte, size)...)
-	if c.err == nil {
-		_, c.err = io.ReadFull(c.in, c.key)
+	size := int(c.uvarint()) - 1
+	c.key, c.null = c.key[:0], size < 0
+	for len(c.key) < size && (len(c.unread) > 0 || c.refill()) {
+		n := min(size-len(c.key), len(c.unread))
+		c.key, c.unread = append(c.key, c.unread[:n]...), c.unread[n:]
 	}
-	c.prefix, c.rows = prefixOf(c.key), c.uvarint()
+	c.rows = int(c.uvarint())
 	return c.err == nil
 }
 
-func prefixOf(key []byte) uint64 {
-	if len(key) >= 8 {
-		return binary.BigEndian.Uint64(key)
+func (c *cursor) appendRows(dst []uint32) []uint32 {
+	row := uint32(0)
+	for ; c.rows > 0; c.rows-- {
+		row += uint32(c.uvarint())
+		dst = append(dst, row)
 	}
-	var padded [8]byte
-	copy(padded[:], key)
-	return binary.BigEndian.Uint64(padded[:])
+	return dst
 }
 
-func (c *cursor) copyRows(to *index.TreeWriter) {
-	for end := int64(0); c.rows > 0 && c.err == nil; {
-		head, length := c.uvarint(), int64(1)
-		if head&1 != 0 {
-			length = c.uvarint()
-		}
-		from := end + head>>1
-		end, c.rows = from+length, c.rows-length
-		to.AddRows(from, end)
-	}
-}
-
-// cursors is a heap, by key and then by run.
-type cursors []*cursor
-
-func (h cursors) Len() int      { return len(h) }
-func (h cursors) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
-func (h *cursors) Push(c any)   { *h = append(*h, c.(*cursor)) }
-
-func (h *cursors) Pop() any {
-	last := (*h)[len(*h)-1]
-	*h = (*h)[:len(*h)-1]
-	return last
-}
-
-func (h cursors) Less(i, j int) bool {
-	a, b := h[i], h[j]
-	if a.prefix != b.prefix {
-		return a.prefix < b.prefix
-	}
-	order := bytes.Compare(a.key, b.key)
-	return order < 0 || order == 0 && a.number < b.number
-}
-
-// rowsOf counts the rows of a key in the heap from i down.
-func (h cursors) rowsOf(key []byte, i int) int64 {
-	if i >= len(h) || !bytes.Equal(h[i].key, key) {
-		return 0
-	}
-	return h[i].rows + h.rowsOf(key, 2*i+1) + h.rowsOf(key, 2*i+2)
-}
-
-// merge writes all keys in order. Its buffers share about memory bytes.
-func (r *runs) merge(to *index.TreeWriter, memory int, progress func(fraction float64) error) error {
-	var h cursors
-	for i, start := 0, int64(0); i < len(r.ends); i, start = i+1, r.ends[i] {
-		size := r.ends[i] - start
-		buffer := min(max(memory/len(r.ends), 512), 128<<10, int(size))
-		c := &cursor{in: bufio.NewReaderSize(io.NewSectionReader(&r.held, start, size), buffer), number: i}
-		if c.next() {
-			h = append(h, c)
-		} else if c.err != nil {
-			return c.err
-		}
-	}
-	heap.Init(&h)
-	var done, reported int64
-	for len(h) > 0 {
-		rows := h.rowsOf(h[0].key, 0)
-		to.AddKey(h[0].key, rows)
-		for done += rows; rows > 0; {
-			c := h[0]
-			rows -= c.rows
-			c.copyRows(to)
-			if c.err == nil && c.next() {
-				heap.Fix(&h, 0)
-			} else if c.err != nil {
-				return c.err
-			} else {
-				heap.Pop(&h)
+// eachKey shows visit, in no order, the entries other than nulls of the runs that have rows in [from, to).
+func eachKey(all []*runs, from, to int64, visit func(key []byte, rows []uint32)) error {
+	var rows []uint32
+	for _, r := range all {
+		for _, each := range r.list {
+			if int64(each.most) < from || int64(each.least) >= to {
+				continue
 			}
-		}
-		if done-reported >= 1<<18 {
-			reported = done
-			if err := progress(float64(done) / float64(r.rows)); err != nil {
-				return err
+			c := r.newCursor(each, 128<<10)
+			for c.next() {
+				if rows = c.appendRows(rows[:0]); !c.null {
+					visit(c.key, rows)
+				}
+			}
+			if c.err != nil {
+				return c.err
 			}
 		}
 	}

@@ -2,97 +2,249 @@ package indexer
 
 import (
 	"cmp"
-	"errors"
 	"math"
+	"math/bits"
+	"slices"
+	"sync"
 
-	"github.com/winnow/winnow/internal/base/fault"
-	"github.com/winnow/winnow/internal/base/selection"
-	"github.com/winnow/winnow/internal/format/parquet"
+	"github.com/winnow/winnow/internal/base/lists"
 	"github.com/winnow/winnow/internal/prune/index"
-	"github.com/winnow/winnow/internal/read/column"
 	"github.com/winnow/winnow/internal/read/source"
 )
 
-// part is a section that a sidecar is to have.
-type part struct {
-	kind index.Kind
-	leaf *parquet.Leaf
-	name string
+// section makes one of a segment's indexes.
+type section struct {
+	*job
+	number int // among the recipe's parts
+	design index.Design
+	// starts has each file's first unit in the runs, and then the number of units.
+	starts []int64
+
+	mu   sync.Mutex
+	runs []*runs
+	// whole is set if an old segment's section serves as it is.
+	whole *index.Part
+	draft *index.Draft
 }
 
-// builder writes the sections of one file.
-type builder struct {
-	file *source.File
-	out  *index.Writer
-	rows int64
-	// memory is what sorting may take.
-	memory int
-	// progress hears how much of the section is done.
-	progress func(fraction float64)
-}
-
-// report gives progress, and any reason to stop.
-func (b *builder) report(fraction float64) error {
-	b.progress(fraction)
-	return cmp.Or(b.file.Ctx.Err(), b.out.Err())
-}
-
-// writeTree reads a column, sorts it in runs that fit the memory, and merges those.
-func (b *builder) writeTree(p part) error {
-	const leastMemory, roomyRow = 64 << 10, 256
-	room := int(min(int64(b.memory), leastMemory+roomyRow*b.rows))
-	if err := b.file.Budget.TakeLasting(b.file.Ctx, int64(room)); err != nil {
-		return err
+// in returns an old segment's section of the same subject, or nil.
+func (s *section) in(old *stored) *index.Section {
+	if old == nil {
+		return nil
 	}
-	defer b.file.Budget.GiveLasting(int64(room))
+	return lists.Find(old.Sections, func(in *index.Section) bool { return in.Subject == s.design.Subject })
+}
 
-	tree, sorted := b.out.BeginTree(p.kind, p.leaf, p.name), new(runs)
-	sorted.held.InMemory = min(room/8, 4<<20)
-	defer sorted.held.Close()
-	room -= 2 * sorted.held.InMemory
-	sorter := newSorter(p.leaf, p.kind, b.rows, room)
-	err := b.eachValue(p.leaf, 0, 0.5, func(row int64, value []byte, null bool) {
-		if null && p.kind == index.Values {
-			tree.AddNull(row)
-		} else if !null && sorted.err == nil && sorter.add(uint32(row), value) >= room {
-			sorter.drain(sorted)
-			_ = sorted.endRun() // the last call returns the first failure
+// newSection begins with the coarsest of the old sections' designs, since nothing can make them finer.
+func (j *job) newSection(number int) *section {
+	first := j.files[0].recipe.parts[number]
+	s := &section{job: j, number: number, design: index.Design{Subject: first.Subject, Name: first.Name, Repeated: first.Repeated}}
+	for _, files := range j.stretches() {
+		if in := s.in(j.sourceOf(files.first)); in != nil {
+			s.design.Cut, s.design.Grain = index.Coarser(in.Textual(), s.design.Cut, in.Cut), max(s.design.Grain, in.Grain)
+		} else if first.Kind == index.Trigrams {
+			s.design.Grain = max(s.design.Grain, j.firstGrain(files, number))
 		}
+	}
+	s.starts = j.startsAt(s.design.Grain)
+	return s
+}
+
+// firstGrain guesses, from a few of the files, the finest grain at which trigrams could be small enough.
+func (j *job) firstGrain(files stretch, number int) int {
+	const samples, unitBytes = 4, 3 << 10
+	var rows, size int64
+	for _, part := range j.cut(files, samples) {
+		if data, err := j.open(part.first); err == nil { // reading it will say why not
+			rows, size = rows+data.Footer.Rows(), size+storedSize(data.Footer, j.files[part.first].recipe.parts[number].leaves())
+			_ = data.Release()
+		}
+	}
+	all := lists.Sum(j.members[files.first:files.end], func(m *index.Member) int64 { return m.Rows })
+	if float64(all)*float64(size)/float64(rows+1) < leastBudget { // small enough to point at rows
+		return 0
+	}
+	return min(mostGrain, bits.Len64(uint64(unitBytes*rows/(size+1)/2)))
+}
+
+const mostGrain = 24
+
+func (j *job) startsAt(grain int) []int64 {
+	starts := make([]int64, 1, len(j.members)+1)
+	for i, m := range j.members {
+		starts = append(starts, starts[i]+index.Units(m.Rows, grain))
+	}
+	return starts
+}
+
+func (s *section) close() {
+	for _, r := range s.runs {
+		r.held.Close()
+	}
+	if s.draft != nil {
+		s.draft.Close()
+	}
+}
+
+// newRuns adds the runs of the files from some position on.
+func (s *section) newRuns(first int) *runs {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.runs = append(s.runs, &runs{first: first})
+	return s.runs[len(s.runs)-1]
+}
+
+func (s *section) addColumnBytes(size int64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.design.ColumnBytes += size
+}
+
+func (s *section) noteColumn(data *source.File, p *part) {
+	s.addColumnBytes(storedSize(data.Footer, p.leaves()))
+}
+
+// takeOver makes a run of what an old section has of some files. The keys of its other files are left behind.
+func (s *section) takeOver(old *stored, in *index.Section, files stretch) error {
+	defer s.tally.advance(gatherShare*float64(sizeOf(s.files[files.first:files.end]))/float64(len(s.sections)), 0)
+	if files.end-files.first == len(s.files) && len(s.files) == old.Files {
+		s.whole = new(old.Part(in))
+		return nil
+	}
+	var moves []move
+	var rows int64
+	for i := files.first; i < files.end; i++ {
+		m := s.files[i].source.member
+		start := m.Start(in)
+		moves, rows = append(moves, move{start, start + index.Units(m.Rows, in.Grain), s.starts[i]}), rows+m.Rows
+	}
+	s.addColumnBytes(int64(float64(in.ColumnBytes) * float64(rows) / float64(max(1, old.Rows))))
+	to, renumber := s.newRuns(files.first), newRenumbering(moves, s.design.Grain-in.Grain)
+	to.held.InMemory = 256 << 10
+	err := old.Walk(in, func(key []byte, units []uint32) error {
+		if units = renumber.apply(units); len(units) > 0 {
+			to.add(key, units)
+		}
+		return to.err
 	})
+	return cmp.Or(err, to.endRun())
+}
+
+// leastBudget is the size within which any section is small enough.
+const leastBudget = 32 << 10
+
+// finish merges the runs. A section that comes out too large is made again with less in it. overhead is what the segment takes besides.
+func (s *section) finish(overhead int64) (index.Part, error) {
+	size := float64(sizeOf(s.files)) * (1 - gatherShare) / float64(len(s.sections))
+	defer s.tally.advance(size, 0)
+	if s.whole != nil {
+		return *s.whole, nil
+	}
+	slices.SortFunc(s.runs, func(a, b *runs) int { return a.first - b.first })
+	budget := s.design.ColumnBytes
+	if s.design.Kind == index.Trigrams {
+		budget /= 3
+	}
+	budget = max(budget*63/64-overhead, budget/2, leastBudget)
+	write := s.writeValues
+	if s.design.Kind == index.Trigrams {
+		write = s.writeTrigrams
+	}
+	if err := write(budget); err != nil {
+		return index.Part{}, err
+	}
+	return s.draft.Part(), nil
+}
+
+// writeKeys begins a new draft, and gives it all the keys.
+func (s *section) writeKeys(design index.Design) (*index.TreeWriter, error) {
+	if s.draft != nil {
+		s.draft.Close()
+	}
+	s.draft = index.NewDraft(design)
+	starts := s.startsAt(design.Grain)
+	var moves []move
+	for i := range s.members {
+		moves = append(moves, move{s.starts[i], s.starts[i+1], starts[i]})
+	}
+	m := merger{design: design, to: s.draft.NewTree(starts[len(s.members)])}
+	if design.Grain > s.design.Grain {
+		m.renumber = newRenumbering(moves, design.Grain-s.design.Grain)
+	}
+	return m.to, m.merge(s.runs, s.memory/4, func() error { return cmp.Or(s.Env.Ctx.Err(), s.draft.Err()) })
+}
+
+// writeTrigrams makes the units larger until they fit the budget, or each is a whole file.
+func (s *section) writeTrigrams(budget int64) error {
+	longest := slices.MaxFunc(s.members, func(a, b *index.Member) int { return cmp.Compare(a.Rows, b.Rows) }).Rows
+	for design := s.design; ; {
+		tree, err := s.writeKeys(design)
+		if err != nil {
+			return err
+		}
+		_, size, _ := tree.EndKeys()
+		if size <= budget || index.Units(longest, design.Grain) <= 1 || design.Grain >= mostGrain {
+			return tree.End()
+		}
+		// Doubling the units at best halves the size.
+		design.Grain = min(mostGrain, design.Grain+bits.Len64(uint64((size-1)/budget)))
+	}
+}
+
+// writeValues keeps within the budget by leaving out the bins, or else by cutting the keys. If neither would do, it stays exact.
+func (s *section) writeValues(budget int64) error {
+	design := s.design
+	tree, err := s.writeKeys(design)
 	if err != nil {
 		return err
 	}
-	sorter.drain(sorted)
-	if sorted.endRun() != nil {
-		return sorted.err
+	binKeys, size, sliced := tree.EndKeys()
+	if cut, saving := tree.SafeCut(); size > budget && design.Cut == 0 && 2*saving >= size-budget {
+		design.Cut = cut
+		if tree, err = s.writeKeys(design); err != nil {
+			return err
+		}
+		binKeys, size, sliced = tree.EndKeys()
 	}
-	if err := sorted.merge(tree, room/4, func(fraction float64) error { return b.report(0.5 + 0.4*fraction) }); err != nil {
-		return err
-	}
-	if keys := tree.EndKeys(); keys != nil {
-		if err := b.writeBins(tree, p.leaf, keys); err != nil {
+	if binKeys != nil && (sliced <= budget || size > budget) {
+		if err := s.writeBins(tree, binKeys, design.Cut); err != nil {
 			return err
 		}
 	}
 	return tree.End()
 }
 
-// writeBins reads the column again, now that the keys at which bins begin are known.
-func (b *builder) writeBins(tree *index.TreeWriter, leaf *parquet.Leaf, keys []int64) error {
+// writeBins reads the runs again, now that the keys at which bins begin are known, for as many rows at a time as memory allows.
+func (s *section) writeBins(tree *index.TreeWriter, keys []int64, cut int) error {
 	var starts [64]int64
 	for i := copy(starts[:], keys); i < len(starts); i++ {
 		starts[i] = math.MaxInt64
 	}
-	bins := new([index.ChunkRows]uint8)
-	return b.eachValue(leaf, 0.9, 1, func(row int64, value []byte, null bool) {
-		if !null {
-			bins[row%index.ChunkRows] = uint8(min(countAtMost(&starts, leaf.Key(value)), len(keys)))
+	rows := s.starts[len(s.members)]
+	window := max(1, min(int64(s.memory/2), rows+index.ChunkRows-1)/index.ChunkRows) * index.ChunkRows
+	if err := s.Env.Budget.TakeLasting(s.Env.Ctx, window); err != nil {
+		return err
+	}
+	defer s.Env.Budget.GiveLasting(window)
+	bins := make([]uint8, window)
+	for first := int64(0); first < rows; first += window {
+		clear(bins)
+		err := eachKey(s.runs, first, first+window, func(key []byte, rows []uint32) {
+			bin := uint8(min(countAtMost(&starts, index.NumberKey(key)>>cut), len(keys)))
+			for _, row := range rows {
+				if at := int64(row) - first; at >= 0 && at < window {
+					bins[at] = bin
+				}
+			}
+		})
+		if err = cmp.Or(err, s.Env.Ctx.Err()); err != nil {
+			return err
 		}
-		if next := row + 1; next%index.ChunkRows == 0 || next == b.rows {
-			tree.AddBins(int(row/index.ChunkRows), bins)
-			clear(bins[:])
+		for at := int64(0); at < window && first+at < rows; at += index.ChunkRows {
+			tree.AddBins(int((first+at)/index.ChunkRows), (*[index.ChunkRows]uint8)(bins[at:]))
 		}
-	})
+	}
+	return nil
 }
 
 // countAtMost searches without a branch, since keys come in no order. It gives at most 63.
@@ -105,106 +257,4 @@ func countAtMost(sorted *[64]int64, key int64) (n int) {
 		n += step & -passed
 	}
 	return n
-}
-
-// eachValue shows visit every row of a leaf, while progress goes from one fraction to another.
-func (b *builder) eachValue(leaf *parquet.Leaf, from, to float64, visit func(row int64, value []byte, null bool)) error {
-	var row int64
-	for i, rows := range b.file.Footer.GroupRows {
-		if rows == 0 {
-			continue
-		}
-		group := column.NewGroup(b.file, i)
-		err := readChunk(group, leaf, func(v *column.Vector) error {
-			values, valid, next := v.View(), v.Validity(), 0
-			for i := range v.Rows {
-				if valid == nil || valid.Has(i) {
-					visit(row, values.At(next), false)
-					next++
-				} else {
-					visit(row, nil, true)
-				}
-				row++
-			}
-			return b.report(from + (to-from)*float64(row)/float64(b.rows))
-		})
-		if err = cmp.Or(err, group.Release()); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// readChunk decodes a chunk in batches, which shrink if they do not fit.
-func readChunk(group *column.Group, leaf *parquet.Leaf, use func(*column.Vector) error) error {
-	chunk, err := group.Chunk(leaf)
-	if err != nil {
-		return err
-	}
-	const usualBatch = 1 << 13
-	batch := group.File.Budget.Scratch()
-	cursor, all := chunk.NewCursor(column.Access{}), make(selection.Bitmap, selection.Words(usualBatch))
-	defer func() { cursor.Close() }()
-	for at, size := int64(0), usualBatch; at < group.Rows; {
-		n := int(min(int64(size), group.Rows-at))
-		all.Fill(n, true)
-		err = batch.Budget.Retry(group.File.Ctx, func(bool) error {
-			v := column.NewVector(batch, leaf, n)
-			defer v.Free()
-			if n > 1 {
-				v.MaxBytes = 16 << 20
-			}
-			if err := cursor.Read(column.Rows{Base: at, Len: n, Bits: all[:selection.Words(n)]}, v); err != nil {
-				cursor.Close()
-				cursor = chunk.NewCursor(column.Access{})
-				return err
-			}
-			at += int64(n)
-			return use(v)
-		})
-		if n > 1 && (errors.Is(err, column.ErrTooBig) || errors.Is(err, fault.ErrMemory)) {
-			size, err = max(1, n/4), nil
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// unplaced returns the chunks of a row group whose pages only their headers can place.
-// One that cannot be read is left out, for a scan of it to say why.
-func unplaced(group *column.Group, leaves []*parquet.Leaf) (chunks []*column.Chunk) {
-	for _, leaf := range leaves {
-		c, err := group.Chunk(leaf)
-		if err == nil && group.Rows > 0 && leaf.MaxRep == 0 && c.OffsetIndex.Length == 0 && c.Pages.Length > index.PlacedChunk {
-			chunks = append(chunks, c)
-		}
-	}
-	return chunks
-}
-
-// writePages records page locations for every column that lacks an offset index, if any does.
-func (b *builder) writePages(leaves []*parquet.Leaf) error {
-	groups, needed := len(b.file.Footer.GroupRows), false
-	for i := 0; i < groups && !needed; i++ {
-		group := column.NewGroup(b.file, i)
-		needed = len(unplaced(group, leaves)) > 0
-		_ = group.Release() // it is not the file's last user
-	}
-	if !needed {
-		return nil
-	}
-	return b.out.WritePages(groups, func(i int) (placed []index.Placed, _ error) {
-		group := column.NewGroup(b.file, i)
-		defer func() { _ = group.Release() }()
-		for _, c := range unplaced(group, leaves) {
-			if placement, err := c.Placement(); err == nil {
-				placed = append(placed, index.Placed{Leaf: c.Leaf.Index, Placement: placement})
-			} else if !errors.Is(err, fault.ErrCorrupt) && !errors.Is(err, fault.ErrLimit) {
-				return nil, err
-			}
-		}
-		return placed, b.report(float64(i) / float64(groups))
-	})
 }

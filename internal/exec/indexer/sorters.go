@@ -3,6 +3,7 @@ package indexer
 import (
 	"bytes"
 	"cmp"
+	"encoding/binary"
 	"math/bits"
 	"slices"
 
@@ -23,7 +24,7 @@ func newSorter(leaf *parquet.Leaf, kind index.Kind, rows int64, memory int) sort
 	case kind == index.Trigrams:
 		return new(trigramSorter)
 	case leaf.Domain.Textual():
-		return &textSorter{leaf: leaf}
+		return &textSorter{leaf: leaf, text: []byte{}} // an empty key is not nil, which stands for null
 	}
 	n := min(rows, int64(memory/numberSize+1))
 	return &numberSorter{leaf: leaf, pairs: pairs{keys: make([]uint64, 0, n), rows: make([]uint32, 0, n)}}
@@ -104,8 +105,7 @@ func (s *numberSorter) drain(to *runs) {
 	var key [8]byte
 	for from, end := 0, 0; from < len(s.keys); from = end {
 		end = s.equalRun(from)
-		to.addKey(index.AppendNumberKey(key[:0], int64(s.keys[from]^1<<63)), end-from)
-		to.addRows(s.rows[from:end])
+		to.add(index.AppendNumberKey(key[:0], int64(s.keys[from]^1<<63)), s.rows[from:end])
 	}
 	s.pairs = s.slice(0, 0)
 }
@@ -170,8 +170,7 @@ func (s *textSorter) drain(to *runs) {
 		for ; end < len(order) && bytes.Equal(s.key(order[end]), key); end++ {
 			order[end] = s.rows[order[end]]
 		}
-		to.addKey(key, end-from)
-		to.addRows(order[from:end])
+		to.add(key, order[from:end])
 	}
 	s.text, s.ends, s.rows = s.text[:0], s.ends[:0], s.rows[:0]
 }
@@ -185,14 +184,8 @@ type trigramSorter struct {
 }
 
 type trigramRows struct {
-	// The stretch being gathered, and where the last one in encoded ended.
-	from, to, end uint32
-	rows          uint32
-	encoded       []byte
-}
-
-func (l *trigramRows) endStretch() {
-	l.encoded, l.end, l.rows = appendStretch(l.encoded, l.end, l.from, l.to), l.to, l.rows+l.to-l.from
+	last, count uint32
+	encoded     []byte
 }
 
 func (s *trigramSorter) add(row uint32, value []byte) int {
@@ -213,16 +206,15 @@ func (s *trigramSorter) addText(row uint32, text []byte) {
 			page, s.memory = new([256]uint32), s.memory+1024
 			s.places[uint16(trigram>>8)] = page
 		}
-		place := page[uint8(trigram)]
-		if place == 0 {
-			s.lists, s.memory = append(s.lists, trigramRows{from: row, to: row + 1}), s.memory+80
-			page[uint8(trigram)] = uint32(len(s.lists))
-		} else if l := &s.lists[place-1]; l.to >= row {
-			l.to = row + 1
-		} else {
+		place := &page[uint8(trigram)]
+		if *place == 0 {
+			s.lists, s.memory = append(s.lists, trigramRows{}), s.memory+80
+			*place = uint32(len(s.lists))
+		}
+		if l := &s.lists[*place-1]; l.last != row || l.count == 0 {
 			held := cap(l.encoded)
-			l.endStretch()
-			l.from, l.to, s.memory = row, row+1, s.memory+cap(l.encoded)-held
+			l.encoded, l.last, l.count = binary.AppendUvarint(l.encoded, uint64(row-l.last)), row, l.count+1
+			s.memory += cap(l.encoded) - held
 		}
 	}
 }
@@ -233,8 +225,7 @@ func (s *trigramSorter) drain(to *runs) {
 		for low := 0; page != nil && low < len(page); low++ {
 			if page[low] != 0 {
 				l := &s.lists[page[low]-1]
-				l.endStretch()
-				to.addKey(index.AppendNumberKey(key[:0], int64(high<<8|low)), int(l.rows))
+				to.addKey(index.AppendNumberKey(key[:0], int64(high<<8|low)), int(l.count), 0, l.last)
 				to.buf = append(to.buf, l.encoded...)
 			}
 		}

@@ -3,10 +3,9 @@ package indexer
 import (
 	"errors"
 	"io/fs"
-	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/winnow/winnow/internal/base/fault"
 	"github.com/winnow/winnow/internal/base/location"
@@ -14,134 +13,203 @@ import (
 	"github.com/winnow/winnow/storage"
 )
 
-// This file finds the folders of sidecars that a Sweep goes through.
-
-func (s *Sweep) reaches() []reach {
-	found := make([][]reach, len(s.Sources))
-	s.each(len(s.Sources), func(i int) error {
-		store, err := s.Connect(s.Env.Ctx, s.Sources[i])
-		if err == nil {
-			found[i], err = reachesOf(s.Env.Ctx, store, s.Sources[i])
-		}
-		return err
-	})
-	missing := func(reaches []reach) bool { return reaches == nil || !reaches[0].exists }
-	s.swept.SourcesExist = len(found) > 0 && !slices.ContainsFunc(found, missing)
-	return slices.Concat(found...)
+// sighting is a place that may hold something of a region's files.
+type sighting struct {
+	index.Place
+	region *region
+	// near says that it is for one of the sources' folders, and not for one above them.
+	near    bool
+	objects []storage.Object
 }
 
-// add takes in the sidecars of a folder of data. It returns nil if that folder can have none.
-func (s *Sweep) add(dataStore storage.Store, data, identity string) *sweptFolder {
-	if f := s.folders[identity]; f != nil {
-		return f
+// survey finds the segments and sidecars that concern the sources, and the files that they name. With deep it goes through the folders below too.
+func (p *pass) survey(deep bool) error {
+	sightings := p.sightings(deep)
+	err := p.Env.EachOn(lookers, len(sightings), func(i int) (err error) {
+		s := sightings[i]
+		if s.objects, err = s.Store.List(p.Env.Ctx, s.Path); err == nil || index.IsGone(err) {
+			return nil
+		}
+		return p.cannotLook(fault.InFile(err, storage.Redact(s.Path)), s.near && s.Site != index.Beside)
+	})
+	if err != nil {
+		return err
 	}
-	place, possible := s.Home.Folder(dataStore, data)
-	if !possible {
+	var from []*sighting
+	for _, s := range sightings {
+		for _, obj := range s.objects {
+			if !obj.Dir && index.IsIndexFile(obj.Path) {
+				p.sighted = append(p.sighted, location.Base(obj.Path))
+				p.stored, from = append(p.stored, &stored{place: s.Place, object: obj, sidecar: !strings.HasSuffix(obj.Path, index.Extension)}), append(from, s)
+			}
+		}
+	}
+	if err := p.Env.EachOn(lookers, len(p.stored), func(i int) error { return p.stored[i].open(p) }); err != nil {
+		return err
+	}
+	concerned := map[string]bool{}
+	for i, s := range p.stored {
+		p.takeIn(s, from[i].region)
+		concerned[s.place.Path] = concerned[s.place.Path] || !s.sidecar && slices.ContainsFunc(s.files, func(f *file) bool { return f.reached })
+	}
+	for _, r := range p.regions {
+		r.chooseTarget(p.Home, func(place index.Place) bool { return concerned[place.Path] })
+	}
+	for _, s := range sightings {
+		if concerned[s.Path] = concerned[s.Path] || s.near; concerned[s.Path] {
+			p.places = append(p.places, s.Place)
+		}
+	}
+	p.leaveAlone(func(s *stored) bool { return !concerned[s.place.Path] || errors.Is(s.fault, fs.ErrPermission) })
+	return nil
+}
+
+// leaveAlone takes some segments out of the pass, with the files that only they name.
+func (p *pass) leaveAlone(foreign func(*stored) bool) {
+	p.others = slices.DeleteFunc(p.others, func(f *file) bool {
+		f.records = slices.DeleteFunc(f.records, func(r record) bool { return foreign(r.in) })
+		return len(f.records) == 0
+	})
+	p.stored = slices.DeleteFunc(p.stored, func(s *stored) bool {
+		if foreign(s) && s.Segment != nil {
+			s.Close()
+		}
+		return foreign(s)
+	})
+}
+
+// cannotLook returns an error, unless the user merely has no leave to look somewhere, as in lost+found.
+func (p *pass) cannotLook(err error, warn bool) error {
+	if !errors.Is(err, fs.ErrPermission) && !errors.Is(err, errors.ErrUnsupported) {
+		return err
+	} else if warn {
+		p.Env.WarnOnce(err.Error(), "cannot look for leftover indexes in %v", err)
+	}
+	return nil
+}
+
+func (p *pass) sightings(deep bool) (all []*sighting) {
+	known := map[string]*sighting{}
+	for _, r := range p.regions {
+		if !p.Home.Holds(r.store) {
+			continue
+		}
+		add := func(near bool, places ...index.Place) {
+			for _, place := range places {
+				if known[place.Path] == nil && !place.Planted() && !borrowed(place) {
+					known[place.Path] = &sighting{Place: place, region: r}
+					all = append(all, known[place.Path])
+				}
+				if s := known[place.Path]; s != nil {
+					s.near = s.near || near
+				}
+			}
+		}
+		add(false, p.Home.PlacesAbove(r.store, r.real)...)
+		if p.managed() {
+			add(true, p.Home.Places(r.store, r.real)...)
+			continue
+		}
+		add(true, p.Home.Places(r.store, index.AbovePartitions(r.real))...)
+		for i := range r.reaches {
+			each := &r.reaches[i]
+			add(true, append(p.Home.Places(r.store, index.AbovePartitions(each.real)), p.Home.Within(r.store, each.real))...)
+			if deep && each.file == "" {
+				add(true, p.placesBelow(each)...)
+			}
+		}
+	}
+	return all
+}
+
+// borrowed reports whether a place is a link to another folder's, all of whose files would look gone from here.
+func borrowed(place index.Place) bool {
+	if place.Store != storage.Local || place.Site != index.Inside && place.Site != index.Beside {
+		return false
+	}
+	real := strings.TrimSuffix(index.RealFolder(place.Store, place.Path), "/")
+	return real != place.Path && strings.HasSuffix(filepath.Base(real), index.FolderName)
+}
+
+// placesBelow walks a source for the places of folders that were indexed by themselves, and of version 1 sidecars.
+func (p *pass) placesBelow(r *reach) (places []index.Place) {
+	shared, _ := p.Home.Shared()
+	objects, _ := shared.Store.List(p.Env.Ctx, shared.Path)
+	inShared := map[string]bool{}
+	for _, obj := range objects {
+		inShared[location.Base(obj.Path)] = true
+	}
+	r.walk(p.Env.Ctx, func(below string, names []string) {
+		folder := r.real + below
+		if len(inShared) > 0 {
+			if place := shared.For(index.RealFolder(r.store, folder)); inShared[location.Base(place.Path)] {
+				place.Data = folder
+				places = append(places, place)
+			}
+		}
+		for i := 0; i < len(names) && shared.Site != index.Named; i++ {
+			if child, isPlace := index.FolderFor(names[i]); isPlace && child == "" {
+				places = append(places, p.Home.Within(r.store, folder))
+			} else if isPlace && r.enters(below+child+"/") {
+				places = append(places, index.Place{Store: r.store, Path: folder + names[i], Site: index.Beside, Data: folder + child + "/"})
+			}
+		}
+	}, func(err error) { p.Env.WarnOnce(err.Error(), "cannot look for leftover indexes in %v", err) })
+	return places
+}
+
+// open reads a manifest and a list of files. A sidecar is read when its file is.
+func (s *stored) open(p *pass) (err error) {
+	if s.sidecar {
 		return nil
 	}
-	f := &sweptFolder{folder: &folder{place, dataStore, identity}, settled: map[string]bool{}, unsettled: map[string]bool{}}
-	f.living = sync.OnceValue(func() map[string]string { return s.filesUnder(f.folder) })
-	s.folders[identity] = f
-	return f
+	if s.Segment, err = index.Open(&p.Env.Env, s.place.Store, s.object); err == nil {
+		_, err = s.Roster()
+	}
+	return s.note(err)
 }
 
-// reached adds a folder of data that lies in a source's reach.
-func (s *Sweep) reached(r *reach, data string) {
-	f := s.add(r.store, data, index.FolderIdentity(r.store, data))
-	if f == nil {
-		return
+// note records a fault that is the segment's own, and returns any other.
+func (s *stored) note(err error) error {
+	if errors.Is(err, index.ErrDamaged) || errors.Is(err, index.ErrNewer) || errors.Is(err, fs.ErrPermission) {
+		s.fault, err = err, nil
 	}
-	f.whole, f.globbed = f.whole || r.whole(), f.globbed || r.pattern != nil
-	if r.file != "" {
-		f.unsettled[location.Base(f.Sidecar(location.Base(storage.Redact(r.file))))] = true
-	}
+	return fault.InFile(err, s.name())
 }
 
-// survey adds every folder in the sources' reach that has sidecars.
-func (s *Sweep) survey() {
-	if s.Dataset != nil {
-		for _, e := range s.Dataset.entries {
-			f := s.add(e.folder.dataStore, e.folder.Data, e.folder.Identity)
-			if e.passOver {
-				f.unsettled[location.Base(e.path)] = true
-			} else {
-				f.settled[location.Base(e.path)] = true
-			}
+// takeIn links a segment or a sidecar with its files.
+func (p *pass) takeIn(s *stored, r *region) {
+	link := func(name string, m *index.Member, managed bool) {
+		key := fileKey{s.place.FileAt(name), managed}
+		f := p.byPath[key]
+		if f == nil {
+			f = &file{path: key.path, region: r, reached: r.holds(key.path) || p.managed() && managed}
+			p.byPath[key], p.others = f, append(p.others, f)
 		}
+		f.records, s.files = append(f.records, record{s, m}), append(s.files, f)
 	}
-	var trees []reach
-	for _, r := range s.reaches() {
-		if r.file != "" {
-			s.reached(&r, r.root)
-		} else {
-			trees = append(trees, r)
+	if s.sidecar {
+		if name, named := p.sidecarFile(s); named {
+			link(name, nil, p.managed())
 		}
-	}
-	if store, _ := s.Home.Apart(); store != nil && trees != nil {
-		s.surveyApart(trees)
-		return
-	}
-	for _, r := range trees {
-		r.walk(s.Env.Ctx, func(below string, names []string) {
-			if slices.Contains(names, index.FolderName) {
-				s.reached(&r, r.root+below)
-			}
-		}, s.cannotLook)
+	} else if s.fault == nil {
+		roster, _ := s.Roster()
+		for _, m := range roster.Members {
+			link(m.Name, m, s.Managed)
+		}
 	}
 }
 
-// surveyApart picks the sources' folders out of those under --index-dir, which other datasets may share.
-func (s *Sweep) surveyApart(trees []reach) {
-	store, dir := s.Home.Apart()
-	objects, err := store.List(s.Env.Ctx, dir)
-	if err != nil && !isGone(err) {
-		s.cannotLook(fault.InFile(err, storage.Redact(dir)))
+// sidecarFile returns the name of a sidecar's file. A long one is known only if the file is listed.
+func (p *pass) sidecarFile(s *stored) (string, bool) {
+	own := location.Base(s.object.Path)
+	if name, named := index.SidecarFile(own); named {
+		return name, true
 	}
-	unclaimed := map[string]bool{}
-	for _, obj := range objects {
-		if obj.Dir && index.IsHashedFolder(location.Base(obj.Path)) {
-			unclaimed[location.Base(obj.Path)] = true
+	for _, f := range p.listed {
+		if name, under := strings.CutPrefix(f.path, s.place.Data); under && index.SidecarName(name) == own {
+			return name, true
 		}
 	}
-	for _, r := range trees {
-		r.walk(s.Env.Ctx, func(below string, _ []string) {
-			if unclaimed[index.HashedFolder(index.FolderIdentity(r.store, r.root+below))] {
-				s.reached(&r, r.root+below)
-			}
-		}, s.cannotLook)
-	}
-	for identity := range s.folders {
-		delete(unclaimed, index.HashedFolder(identity))
-	}
-	s.findVanished(trees, slices.Collect(maps.Keys(unclaimed)))
-}
-
-// findVanished adds the folders under --index-dir whose data's folder was in reach and
-// is gone. Only the sidecars in such a folder record which folder of data it belongs to.
-func (s *Sweep) findVanished(reaches []reach, names []string) {
-	store, dir := s.Home.Apart()
-	identities := make([]string, len(names))
-	s.each(len(names), func(i int) error {
-		objects, err := store.List(s.Env.Ctx, dir+"/"+names[i])
-		for _, obj := range objects {
-			var m *index.Manifest
-			if m, err = index.Describe(&s.Env.Env, store, obj); err == nil && index.HashedFolder(m.Folder) == names[i] {
-				identities[i] = m.Folder
-				break
-			}
-		}
-		if isGone(err) || errors.Is(err, fs.ErrPermission) || errors.Is(err, fault.ErrChanged) || errors.Is(err, index.ErrDamaged) || errors.Is(err, index.ErrNewer) {
-			return nil // it may well be another dataset's
-		}
-		return fault.InFile(err, storage.Redact(dir+"/"+names[i]))
-	})
-	for i := range reaches {
-		r := &reaches[i]
-		root := strings.TrimSuffix(index.FolderIdentity(r.store, r.root), "/") + "/"
-		for _, identity := range identities {
-			if below, within := strings.CutPrefix(identity+"/", root); identity != "" && within && r.enters(below) {
-				s.reached(r, r.root+below)
-			}
-		}
-	}
+	return "", false
 }

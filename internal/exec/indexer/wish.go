@@ -4,111 +4,207 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/winnow/winnow/filter"
 	"github.com/winnow/winnow/internal/base/fault"
+	"github.com/winnow/winnow/internal/base/lists"
 	"github.com/winnow/winnow/internal/base/option"
+	"github.com/winnow/winnow/internal/expr/predicate"
 	"github.com/winnow/winnow/internal/format/parquet"
 	"github.com/winnow/winnow/internal/format/schema"
 	"github.com/winnow/winnow/internal/prune/index"
 	"github.com/winnow/winnow/internal/table"
 )
 
-// wish is a column to index, by the exact names that lead to it in the table.
+// wish is a column or an expression to index, as a filter writes it.
 type wish struct {
 	kind index.Kind
-	path []string
+	name string
 }
-
-func (w wish) name() string { return filter.Column{Path: w.path}.String() }
 
 func (w wish) compare(other wish) int {
-	return cmp.Or(cmp.Compare(w.kind, other.kind), slices.Compare(w.path, other.path))
+	return cmp.Or(cmp.Compare(w.kind, other.kind), strings.Compare(w.name, other.name))
 }
 
-// resolve finds a column as the user named it, and checks that it can be indexed.
-func (d *Dataset) resolve(name string, kind index.Kind) (wish, error) {
-	trail, err := d.snapshot.Schema().FindNamed(name)
-	if err != nil {
-		return wish{}, err
+func wishesOf(sections []*index.Section) []wish {
+	return lists.Map(sections, func(s *index.Section) wish { return wish{s.Kind, s.Name} })
+}
+
+func distinct(wishes []wish) []wish {
+	slices.SortFunc(wishes, wish.compare)
+	return slices.Compact(wishes)
+}
+
+// meaning is what a wish's name stands for in the table: a column, or else an expression.
+type meaning struct {
+	// trail leads to a column. If that is a list, inner are the names that lead on to a leaf of its elements.
+	trail      []*schema.Field
+	inner      []string
+	expression filter.Operand
+}
+
+func (m *meaning) String() string {
+	if m.expression != nil {
+		return m.expression.String()
 	}
-	w, f := wish{kind, schema.Names(trail)}, trail[len(trail)-1]
-	switch {
+	return filter.Column{Path: append(schema.Names(m.trail), m.inner...)}.String()
+}
+
+// meaningOf finds a name in a table, and checks that it can be indexed.
+func meaningOf(w wish, in *schema.Schema, empty *predicate.Filter) (m meaning, err error) {
+	if m.trail, m.inner = withinList(w.name, in); m.trail == nil {
+		selected, err := empty.Select(in, w.name)
+		if err != nil {
+			return m, err
+		} else if m.trail = selected.Trail; m.trail[0].Formula != nil {
+			m.expression = selected.Operand
+		}
+	}
+	f := m.trail[len(m.trail)-1]
+	if m.expression != nil {
+		f = schema.StandIn(0, f.Arrow)
+		_, err = empty.NewKeying(&schema.View{Table: in, File: in}, m.expression)
+	} else if f.Refusal == nil {
+		f, err = leafOf(f, m.inner, m.String())
+	}
+	switch name := m.String(); {
+	case err != nil:
 	case f.Refusal != nil:
 		err = f.Refusal
-	case f.Shape == schema.Struct && len(f.Children) > 0:
-		err = fault.New(fault.ErrInvalid, "column %s is a struct; index one of its fields, such as %[1]s.%s", w.name(), f.Children[0].Arrow.Name)
-	case f.Shape == schema.Variant:
-		err = fault.New(fault.ErrInvalid, "column %s is a variant, which cannot be indexed", w.name())
-	case f.Shape != schema.Primitive:
-		err = fault.New(fault.ErrInvalid, "column %s is a %s, which cannot be indexed", w.name(), f.Arrow.Type.Name())
-	case f.Virtual() && !f.IsFallback():
-		err = fault.New(fault.ErrInvalid, "column %s is not stored in the files, and needs no index", w.name())
-	case kind == index.Trigrams && f.Leaf.Domain != parquet.Bytes:
-		err = fault.New(fault.ErrInvalid, "column %s is %v, and %v takes only text; use %v", w.name(), f.Arrow.Type, option.TextColumns, option.IndexColumns)
+	case m.expression == nil && f.Virtual() && !f.IsFallback():
+		err = fault.New(fault.ErrInvalid, "column %s is not stored in the files, and needs no index", name)
+	case w.kind == index.Trigrams && f.Leaf.Domain != parquet.Bytes:
+		err = fault.New(fault.ErrInvalid, "column %s is %v, and %v takes only text; use %v", name, f.Arrow.Type, option.TextColumns, option.IndexColumns)
 	}
-	return w, err
+	return m, err
 }
 
-func (d *Dataset) resolveAll(columns, textColumns []string) (wishes []wish, err error) {
-	for i, name := range slices.Concat(columns, textColumns) {
-		kind := index.Values
-		if i >= len(columns) {
-			kind = index.Trigrams
+// withinList finds a name such as events.name, where events is a list of structs.
+func withinList(name string, in *schema.Schema) (trail []*schema.Field, inner []string) {
+	operand, _, _ := filter.Parser{}.ParseColumn(name)
+	column, _ := operand.(filter.Column)
+	if _, err := in.FindNamed(name); err == nil || column.Key != nil {
+		return nil, nil
+	}
+	for n := 1; n < len(column.Path); n++ {
+		if trail, err := in.Find(column.Path[:n]); err == nil && trail[len(trail)-1].Shape == schema.List {
+			return trail, column.Path[n:]
 		}
-		var w wish
-		err := table.Resolve(d.snapshot, func() (err error) {
-			w, err = d.resolve(name, kind)
+	}
+	return nil, nil
+}
+
+// leafOf goes from a column to the plain values that are to be indexed: its own, or those in its elements.
+func leafOf(f *schema.Field, inner []string, name string) (*schema.Field, error) {
+	for entries := false; f.Shape == schema.List || f.Shape == schema.Struct; {
+		if f.Shape == schema.List {
+			f, entries = f.Children[0], f.Arrow.Type.ID() == arrow.MAP
+			continue
+		}
+		names := schema.Names(f.Children)
+		if entries {
+			names = []string{"key", "value"}
+		}
+		at := -1
+		if len(inner) > 0 {
+			if at = slices.Index(names, inner[0]); at < 0 {
+				at = slices.IndexFunc(names, func(each string) bool { return strings.EqualFold(each, inner[0]) })
+			}
+		}
+		switch {
+		case at >= 0:
+			f, inner, entries = f.Children[at], inner[1:], false
+		case len(inner) > 0 || len(names) == 0:
+			return nil, fault.New(fault.ErrInvalid, "there is no column %s; the fields there are %s", name, strings.Join(names, ", "))
+		case entries:
+			return nil, fault.New(fault.ErrInvalid, "column %s is a map; index one of its keys as %[1]s['key'], or all its values as %[1]s.value", name)
+		default:
+			return nil, fault.New(fault.ErrInvalid, "column %s is a struct; index one of its fields, such as %[1]s.%s", name, names[0])
+		}
+	}
+	switch {
+	case f.Shape == schema.Variant:
+		return nil, fault.New(fault.ErrInvalid, "column %s is a variant; index a path in it with a type, such as CAST(%[1]s.key AS VARCHAR)", name)
+	case len(inner) > 0:
+		return nil, fault.New(fault.ErrInvalid, "there is no column %s, since %s has no fields", name, f.Arrow.Name)
+	}
+	return f, nil
+}
+
+// resolve checks the names that the user gave, and spells them as the table does.
+func (p *pass) resolve(columns, textColumns []string) (wishes []wish, err error) {
+	for i, name := range slices.Concat(columns, textColumns) {
+		w := wish{index.Values, name}
+		if i >= len(columns) {
+			w.kind = index.Trigrams
+		}
+		var m meaning
+		err := table.Resolve(p.snapshot, func() (err error) {
+			m, err = meaningOf(w, p.snapshot.Schema(), p.Filter)
 			return err
 		})
 		if err != nil {
 			return nil, err
 		}
-		wishes = append(wishes, w)
+		wishes = append(wishes, wish{w.kind, m.String()})
 	}
 	return wishes, nil
 }
 
-// parts returns the sections that the wishes come to in one file, which may lack some of the columns.
-func (d *Dataset) parts(o *opened, wishes []wish) (parts []part, err error) {
-	view := &schema.View{File: o.schema, Path: o.Status.File}
-	if o.Managed != nil && o.Managed.Layout != nil {
-		if view.File, err = o.Managed.Layout.Rename(o.schema); err != nil {
-			return nil, fault.InFile(err, o.Status.File)
-		}
-	}
-	view.Table = view.File // an index is of the file's own type, whatever the table's
-	for _, w := range wishes {
-		f, err := view.Find(w.path)
-		if _, misnamed := errors.AsType[*schema.NameError](err); misnamed {
-			continue
-		} else if err != nil {
-			return nil, err
-		}
-		if f.Shape == schema.Primitive && index.Indexable(f.Leaf, w.kind) && !slices.ContainsFunc(parts, func(p part) bool { return p.leaf == f.Leaf && p.kind == w.kind }) {
-			parts = append(parts, part{w.kind, f.Leaf, w.name()})
-		}
-	}
-	return parts, nil
+// part is a section that a segment is to have. Unless it comes from another segment, it says how to read its keys.
+type part struct {
+	index.Design
+	leaf   *parquet.Leaf
+	keying *predicate.Keying
 }
 
-type nameKey struct {
-	name string
-	kind index.Kind
+func (p *part) replaces(other part) bool {
+	if p.Expression != "" {
+		return p.Kind == other.Kind && (p.Expression == other.Expression || p.Name == other.Name)
+	}
+	return p.Kind == other.Kind && p.Leaf == other.Leaf && other.Expression == ""
 }
 
-// indexedBefore returns the columns that sidecars name and the table still has.
-func (d *Dataset) indexedBefore() map[nameKey]wish {
-	had, tried := map[nameKey]wish{}, map[nameKey]bool{}
-	for _, e := range d.entries {
-		for _, s := range e.Sections {
-			if key := (nameKey{s.Name, s.Kind}); !tried[key] {
-				tried[key] = true
-				if w, err := d.resolve(s.Name, s.Kind); err == nil {
-					had[key] = w
-				}
-			}
-		}
+// leaves returns the stored columns that the part is made of.
+func (p *part) leaves() (all []*parquet.Leaf) {
+	if p.keying == nil {
+		return []*parquet.Leaf{p.leaf}
 	}
-	return had
+	for _, f := range p.keying.Fields {
+		all = f.Leaves(all)
+	}
+	return all
+}
+
+// partFor returns what a wish comes to in the files of one schema. It reports false if they lack the column.
+func (p *pass) partFor(w wish, view *schema.View) (_ part, stored bool, err error) {
+	m, err := meaningOf(w, view.Table, p.Filter)
+	if err != nil { // a column that was indexed once may have gone from the table
+		return part{}, false, nil
+	}
+	made := part{Design: index.Design{Name: w.name}}
+	var identity string
+	if m.expression != nil {
+		if made.keying, err = p.Filter.NewKeying(view, m.expression); made.keying == nil {
+			return part{}, false, err
+		}
+		made.leaf, identity = made.keying.Leaf, made.keying.Identity
+	} else {
+		// An index is of the file's own type, whatever the table's.
+		f, err := (&schema.View{Table: view.File, File: view.File, Path: view.Path}).Find(schema.Names(m.trail))
+		if _, misnamed := errors.AsType[*schema.NameError](err); err != nil && !misnamed {
+			return part{}, false, err
+		} else if err == nil {
+			f, _ = leafOf(f, m.inner, "")
+		}
+		if f == nil || f.Leaf == nil || f.Virtual() {
+			return part{}, false, nil
+		}
+		made.leaf, made.Repeated = f.Leaf, f.Leaf.MaxRep > 0
+	}
+	made.Subject = index.SubjectOf(w.kind, made.leaf, identity)
+	return made, index.Indexable(made.leaf, w.kind), nil
 }

@@ -82,7 +82,7 @@ type evaluation struct {
 	spanned int64
 }
 
-// step tests only the rows that neither the page index nor a sidecar has proven.
+// step tests only the rows that neither the page index nor an index has proven.
 func (e *evaluation) step(step *plan.Step, rows column.Rows) error {
 	if len(step.Sure) == 0 {
 		return e.narrow(step.Node, rows)

@@ -6,7 +6,10 @@ import (
 
 	arrowmemory "github.com/apache/arrow-go/v18/arrow/memory"
 
+	"github.com/winnow/winnow/internal/format/schema"
+	"github.com/winnow/winnow/internal/prune/plan"
 	"github.com/winnow/winnow/internal/table"
+	"github.com/winnow/winnow/storage"
 )
 
 // resources are what all the pipelines of one scan share.
@@ -43,6 +46,25 @@ func (r *resources) requestFor(reading *table.Reading) *request {
 		r.readings[reading] = newRequest(reading.Schema, reading.Filter, nil)
 	}
 	return r.readings[reading]
+}
+
+// binder binds a method's requests, of which the first has the filter, for an index that knows the files' schema.
+func (r *resources) binder(requests []*request) table.Binder {
+	return func(f *table.File, reading *table.Reading, stored *schema.Schema) (planner *plan.Planner, fits bool) {
+		own := requests
+		if reading != nil {
+			own = []*request{r.requestFor(reading)}
+		}
+		fits = true
+		for _, each := range own {
+			b, err := each.bind(r.env, storage.Redact(f.Object.Path), stored, f.Layout())
+			if err != nil {
+				return nil, false
+			}
+			planner, fits = cmp.Or(planner, &b.planner), fits && !b.outgrown && b.dropped == ""
+		}
+		return planner, fits
+	}
 }
 
 // pipeline runs the tasks that serve one request, and gives their rows to a sink. A scan has

@@ -177,6 +177,9 @@ func (r *request) newBinding(env *table.Env, path string, file *schema.Schema, l
 		names:   view.File,
 		uses:    map[*parquet.Leaf]leafUses{},
 	}
+	if env.Indexes != nil {
+		b.planner.Keyed = r.filter.KeyedBinder(view)
+	}
 	if layout == nil { // a table format drops columns on purpose
 		b.dropped, b.outgrown = strings.Join(view.Dropped, ", "), view.Outgrown
 	}

@@ -4,7 +4,7 @@
 //
 //	listTask ─► fileTask ───► groupTask ─────────► readTask ─► batches
 //	            statistics,   bloom, dictionary,   filter,
-//	            deletions     page index, sidecar  then output
+//	            deletions     page index, index    then output
 //
 // Rows that a table must merge or cast come from a computedTask, and a query
 // with an order is one topTask. Both run inner pipelines of the tasks above.

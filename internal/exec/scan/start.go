@@ -8,6 +8,7 @@ import (
 
 	"github.com/winnow/winnow/internal/base/fault"
 	"github.com/winnow/winnow/internal/base/metrics"
+	"github.com/winnow/winnow/internal/format/schema"
 	"github.com/winnow/winnow/internal/read/source"
 	"github.com/winnow/winnow/internal/table"
 )
@@ -96,12 +97,16 @@ func (l *launch) begin(q Query) (s *Scan, err error) {
 	if l.plan, err = l.snapshot.Plan(s.method.needs()); err != nil {
 		return nil, err
 	}
+	shared := l.newResources(q)
+	if len(q.Filter.Terms) > 0 && q.Limit != 0 && !slices.ContainsFunc(output.roots(), (*schema.Field).HasDiscord) {
+		l.plan.Locate(env, shared.binder(s.method.requests()))
+	}
 	l.files = l.plan.Files()
 	if err := l.describe(s, q, output); err != nil {
 		return nil, err
 	}
 	env.Ctx, s.cancel = context.WithCancel(l.ctx)
-	s.main = l.mainPipeline(q, output, unordered)
+	s.main = l.mainPipeline(shared, q, output, unordered)
 	s.main.scheduler.start(s.method.firstTask(s.main, l.plan.Units))
 	return s, nil
 }
@@ -117,17 +122,20 @@ func (l *launch) check(requests []*request) error {
 	return nil
 }
 
-func (l *launch) mainPipeline(q Query, output *request, unordered bool) *pipeline {
+func (l *launch) newResources(q Query) *resources {
+	return &resources{
+		env: l.env, workers: l.workers, places: l.workers.newPlaces(), allocator: l.allocator,
+		resting: newResting(l.env.Budget), planOnly: q.PlanOnly, readings: map[*table.Reading]*request{},
+	}
+}
+
+func (l *launch) mainPipeline(shared *resources, q Query, output *request, unordered bool) *pipeline {
 	batchBytes := int64(usualBatchBytes)
 	if limit := l.env.Budget.Limit(); limit > 0 {
 		batchBytes = min(batchBytes, limit/16)
 	}
-	shared := &resources{
-		env: l.env, workers: l.workers, places: l.workers.newPlaces(), allocator: l.allocator,
-		resting: newResting(l.env.Budget), planOnly: q.PlanOnly, readings: map[*table.Reading]*request{},
-	}
 	p := newPipeline(shared, output, q.Sink, batchBytes)
-	l.env.Metrics.Add(metrics.FilesPlanned, int64(len(l.files)))
+	l.env.Metrics.Add(metrics.FilesPlanned, int64(table.CountLeft(l.files)))
 	// Each computed unit is one long task. In order, all but the first would soon have to wait.
 	p.scheduler.unordered = unordered || slices.ContainsFunc(l.plan.Units, func(u table.Unit) bool {
 		_, computed := u.(*table.Computed)

@@ -71,11 +71,7 @@ func (t *fileTask) discard() {
 
 // bind binds a request to the task's file, which must have its footer.
 func (t *fileTask) bind(r *request, file *source.File) (*binding, error) {
-	var layout *table.Layout
-	if m := t.entry.Managed; m != nil {
-		layout = m.Layout
-	}
-	env, name := t.pipe.env, file.Name()
+	env, name, layout := t.pipe.env, file.Name(), t.entry.Layout()
 	b, err := r.bind(env, name, t.schema, layout)
 	if err != nil && layout == nil {
 		b, err = r.bind(env, name, t.schema.Reconciled(r.table, file.Footer), nil)
@@ -132,6 +128,9 @@ func (t *fileTask) step() (r result, next []task, err error) {
 	if err := t.pipe.env.Ctx.Err(); err != nil {
 		t.discard()
 		return r, nil, err
+	}
+	if t.entry.RuledOut { // it is an input of a merge
+		return r, nil, nil
 	}
 	if m := t.entry.Managed; m != nil && m.Passing != nil && t.pipe.sink.takesProven() {
 		return result{rows: *m.Passing}, nil, nil

@@ -33,8 +33,8 @@ func (s *Session) openInCatalog(env *table.Env, sources []files.Source) (err err
 	return nil
 }
 
-// Places returns where the files of the session's sources are, and how to reach them.
-func (s *Session) Places(sources []string) ([]string, func(context.Context, string) (storage.Store, error)) {
+// places returns where the files of the session's sources are, and how to reach them.
+func (s *Session) places(sources []string) ([]string, func(context.Context, string) (storage.Store, error)) {
 	if t, ok := s.Table.Table.(table.Cataloged); ok {
 		return []string{t.Folder()}, t.Connect
 	}

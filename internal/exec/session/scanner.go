@@ -19,12 +19,13 @@ import (
 // Scanner is a running scan, which owns its current batch. winnow.Scanner is
 // this type with fewer methods, so the command can convert it and see the rest.
 type Scanner struct {
-	ctx   context.Context
-	scan  *scan.Scan
-	turn  *fair.Turn
-	rows  int64
-	batch arrow.RecordBatch
-	err   error
+	ctx     context.Context
+	scan    *scan.Scan
+	turn    *fair.Turn
+	indexes *plan.Indexes
+	rows    int64
+	batch   arrow.RecordBatch
+	err     error
 	// With mostRows, the scan's batches are given in slices. rest is what remains of one.
 	mostRows int64
 	rest     arrow.RecordBatch
@@ -41,18 +42,24 @@ type Scanner struct {
 func (s *Session) Start(env *table.Env, q scan.Query, began time.Time, onProgress func(*Scanner)) (_ *Scanner, err error) {
 	env.Turn.Enter()
 	defer env.Turn.Leave()
-	if s.IndexRules.Policy != plan.Never && !s.Disabled.Has(plan.Index) {
-		env.Indexes = &plan.Indexes{IndexRules: s.IndexRules, Finder: index.Finder{Home: s.IndexHome}, Threads: env.Threads, Warner: env}
-	}
-	scanner := &Scanner{ctx: env.Ctx, turn: env.Turn, counters: env.Metrics, began: began, stopProgress: func() {}}
+	s.UseIndexes(env)
+	scanner := &Scanner{ctx: env.Ctx, turn: env.Turn, indexes: env.Indexes, counters: env.Metrics, began: began, stopProgress: func() {}}
 	if onProgress != nil {
 		scanner.stopProgress = Beat(func() { onProgress(scanner) })
 	}
 	if scanner.scan, err = scan.StartAhead(env, s.engine.workers, s.engine.allocator, s.Table.Table, q); err != nil {
 		scanner.stopProgress()
+		env.Indexes.Close()
 		return nil, err
 	}
 	return scanner, nil
+}
+
+// UseIndexes gives a piece of work its Indexes, which the caller closes, unless the options forbid them.
+func (s *Session) UseIndexes(env *table.Env) {
+	if s.IndexRules.Policy != plan.Never && !s.Disabled.Has(plan.Index) {
+		env.Indexes = &plan.Indexes{IndexRules: s.IndexRules, Finder: index.Finder{Home: s.IndexHome, Env: &env.Env}, Threads: env.Threads, Warner: env}
+	}
 }
 
 // Beat calls do ten times a second from another goroutine. Once stop has returned, no call is under way.
@@ -136,6 +143,7 @@ func (s *Scanner) Close() {
 	if err := s.scan.Close(); s.err == nil {
 		s.err = err
 	}
+	s.indexes.Close()
 	s.stopProgress()
 	first := s.elapsed.CompareAndSwap(0, max(1, int64(time.Since(s.began))))
 	if first && s.onEnd != nil {

@@ -132,6 +132,7 @@ func (s *Session) Expect(format *table.Format, folder string) {
 	s.Table.Format, s.Table.Folder = format, folder
 	if s.IndexHome.Table != folder { // a typed copy shares the home with scans that may be running
 		s.IndexHome.Table = folder
+		s.IndexHome.Forget()
 	}
 	types := schema.Options{
 		Int96Unit: option.Int96Unit.In(o), ReadDictionary: option.ReadDictionary.In(o), KeepCase: option.KeepCase.In(o),

@@ -53,7 +53,10 @@ func New(env *table.Env, t table.Table, q Query) (p *Plan, err error) {
 	if err != nil {
 		return nil, err
 	}
-	env.Metrics.Add(metrics.FilesPlanned, int64(len(planned.Files())))
+	if len(q.Filter.Terms) > 0 {
+		planned.Locate(env, w.planner)
+	}
+	env.Metrics.Add(metrics.FilesPlanned, int64(table.CountLeft(planned.Files())))
 	units, err := w.weigh(planned.Units)
 	if err != nil {
 		return nil, err

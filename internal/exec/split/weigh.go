@@ -12,6 +12,7 @@ import (
 	"github.com/winnow/winnow/internal/prune/plan"
 	"github.com/winnow/winnow/internal/read/source"
 	"github.com/winnow/winnow/internal/table"
+	"github.com/winnow/winnow/storage"
 )
 
 const (
@@ -80,7 +81,7 @@ func (w *weigher) bind(path string, key bindingKey) (b *binding, err error) {
 			return nil, fault.InFile(err, path)
 		}
 	}
-	b = &binding{planner: plan.Planner{Disabled: w.env.Disabled}}
+	b = &binding{planner: plan.Planner{Disabled: w.env.Disabled, Indexes: w.env.Indexes, Keyed: w.query.Filter.KeyedBinder(view)}}
 	if b.planner.Conjuncts, err = w.query.Filter.Bind(view); err != nil {
 		return nil, err
 	}
@@ -94,6 +95,18 @@ func (w *weigher) bind(path string, key bindingKey) (b *binding, err error) {
 	b.leaves = slices.DeleteFunc(b.leaves, (*parquet.Leaf).Virtual)
 	w.bindings[key] = b
 	return b, nil
+}
+
+// planner is a table.Binder. The schema of splits is settled before they are planned, so every file fits it.
+func (w *weigher) planner(f *table.File, reading *table.Reading, stored *schema.Schema) (*plan.Planner, bool) {
+	if reading != nil {
+		return nil, false // the task that merges the file searches for it
+	}
+	b, err := w.bind(storage.Redact(f.Object.Path), bindingKey{stored, f.Layout()})
+	if err != nil {
+		return nil, false
+	}
+	return &b.planner, true
 }
 
 func (w *weigher) weigh(planned []table.Unit) ([]unit, error) {
@@ -151,10 +164,7 @@ func (w *weigher) measure(f *table.File) (u unit, err error) {
 		return u, err
 	}
 	defer func() { err = cmp.Or(err, file.Release()) }()
-	key := bindingKey{file: fileSchema}
-	if f.Managed != nil {
-		key.layout = f.Managed.Layout
-	}
+	key := bindingKey{fileSchema, f.Layout()}
 	b, err := w.bind(file.Name(), key)
 	if err != nil && key.layout == nil {
 		b, err = w.bind(file.Name(), bindingKey{file: fileSchema.Reconciled(w.whole, file.Footer)})

@@ -109,6 +109,9 @@ func (c *checker) program(root *node) *Program {
 	return p
 }
 
+// ReadsClock reports whether the results depend on when the program was compiled.
+func (p *Program) ReadsClock() bool { return p.clock != "" }
+
 // Identity is the same for two programs of one text only if they have the same types and constants, such as the day's date.
 func (p *Program) Identity() string {
 	var b strings.Builder

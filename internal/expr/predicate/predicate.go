@@ -44,6 +44,8 @@ const (
 	Computed
 	// Check passes every row. A row that has passed all other conjuncts and not Inner has failed, and Watch says why.
 	Check
+	// Keyed is true for the rows whose result of Expression passes Test. Only KeyedBinder gives one.
+	Keyed
 )
 
 // Node is a bound condition. It is never changed, so scans and plans share it.
@@ -58,6 +60,8 @@ type Node struct {
 	Custom   *RowTest
 	Computed *Computation
 	Watch    *Watch
+	// Expression is a Keying's Identity.
+	Expression string
 	// Entries has, for each of Inner's operands, the map's entry that it stands for, or nil.
 	Entries []*Entry
 	// Implied marks a node that is ANDed with one that implies it. It is there for

@@ -86,6 +86,11 @@ func undeclared(kind string) error {
 		"set spark.sql.parquet.%sRebaseModeInRead to LEGACY for the hybrid calendar, or to CORRECTED for the Gregorian one", kind)
 }
 
+// Reads reports whether Of looks at a key.
+func Reads(key string) bool {
+	return key == legacyKey || key == int96Key || key == zoneKey || key == versionKey
+}
+
 // Declares reports whether an entry of metadata declares the hybrid calendar. Such an entry
 // must not be copied to a file of rebased values, which would then be rebased a second time.
 func Declares(key, value string) bool {

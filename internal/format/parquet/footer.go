@@ -201,6 +201,23 @@ func (f *Footer) Description() [4][]byte {
 	return [4][]byte{f.schema, f.keyValues, f.orders, f.createdBy}
 }
 
+// Outline returns a footer that has the same Description, and no row groups.
+func (f *Footer) Outline() []byte {
+	const binaryType, listType, noStructs = 8, 9, 0x0c
+	var raw []byte
+	add := func(kind, id byte, value []byte) {
+		if value != nil { // a header with no distance has the field's number after it, in zigzag form
+			raw = append(append(raw, kind, 2*id), value...)
+		}
+	}
+	add(listType, 2, f.schema)
+	add(listType, 4, []byte{noStructs})
+	add(listType, 5, f.keyValues)
+	add(binaryType, 6, append(binary.AppendUvarint(nil, uint64(len(f.createdBy))), f.createdBy...))
+	add(listType, 7, f.orders)
+	return append(raw, 0)
+}
+
 // Fits checks that the row groups have a chunk for each leaf of the schema, and hold all of the file's rows.
 func (f *Footer) Fits(s *Schema) error {
 	if len(f.GroupRows) > 0 && f.columns != len(s.Leaves) {

@@ -221,7 +221,7 @@ func (d *diagnosis) indexes() {
 		}
 		wanted.Elsewhere = wanted.Elsewhere || c.Homeless || c.Folder != "" && !mayCreate(c.Folder)
 		if c.Ignored > 0 {
-			kind, cause = "stale_index", "a sidecar is stale or damaged, so no index on %s is used"
+			kind, cause = "stale_index", "a segment is stale or damaged, so no index on %s is used"
 		} else if c.Indexed > 0 && kind == "no_index" {
 			cause = "only some files have an index on %s"
 		}

@@ -115,8 +115,8 @@ func tally(count *int, holds bool) {
 	}
 }
 
-// add takes in one file, whose sidecar may be nil.
-func (c *Column) add(part *columnPart, sidecar *index.Sidecar) {
+// add takes in one file, whose segment may be nil.
+func (c *Column) add(part *columnPart, segment *index.Segment) {
 	leaf := part.leaf
 	c.Files++
 	c.float = c.float || leaf.Domain.Float()
@@ -127,8 +127,8 @@ func (c *Column) add(part *columnPart, sidecar *index.Sidecar) {
 	if part.problem != nil && c.Problem == "" {
 		c.Problem = part.problem.Error()
 	}
-	tally(&c.ValueIndex, sidecar != nil && sidecar.Section(leaf, index.Values) != nil)
-	tally(&c.TrigramIndex, sidecar != nil && sidecar.Section(leaf, index.Trigrams) != nil)
+	tally(&c.ValueIndex, segment != nil && segment.Section(index.SubjectOf(index.Values, leaf, "")) != nil)
+	tally(&c.TrigramIndex, segment != nil && segment.Section(index.SubjectOf(index.Trigrams, leaf, "")) != nil)
 	for i, rows := range part.footer.GroupRows {
 		if rows == 0 {
 			continue

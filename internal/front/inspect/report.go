@@ -113,7 +113,7 @@ type Column struct {
 	BloomFilter          int `json:"with_bloom_filter"`
 	PageIndex            int `json:"with_page_index"`
 
-	// Files counts those that have the column, and the next two those with a valid sidecar index on it.
+	// Files counts those that have the column, and the next two those with a valid index on it.
 	Files        int `json:"files"`
 	ValueIndex   int `json:"files_with_value_index"`
 	TrigramIndex int `json:"files_with_trigram_index"`

@@ -71,7 +71,8 @@ func Describe(env *table.Env, snapshot table.Snapshot, format *table.Format, hom
 		entries = evenly(entries, most)
 	}
 
-	s := &survey{env: env, finder: index.Finder{Home: home}, columns: map[columnKey]*Column{}}
+	s := &survey{env: env, finder: index.Finder{Home: home, Env: &env.Env}, columns: map[columnKey]*Column{}}
+	defer s.finder.Close()
 	files := make([]*File, len(entries))
 	if err = env.Each(len(entries), entries[0].Store, func(i int) (err error) {
 		files[i], err = s.file(entries[i], i)
@@ -138,13 +139,13 @@ func (s *survey) file(entry *table.File, number int) (_ *File, err error) {
 	for i, rows := range footer.GroupRows {
 		f.RowGroups[i].Rows = rows
 	}
-	sidecar, err := s.finder.Open(file)
+	found, err := s.finder.Find(file)
 	if err != nil {
 		f.Sidecar = "ignored"
-		s.env.WarnOnce("sidecar", "scans ignore the index %v; 'winnow index build' replaces it", err)
-	} else if sidecar != nil {
+		s.env.WarnOnce("index", "scans ignore the index %v; 'winnow index build' replaces it", err)
+	} else if found.Segment != nil {
 		f.Sidecar = "valid"
-		defer sidecar.Close()
+		defer found.Close()
 	}
 	names, err := namesOf(entry, stored)
 	if err != nil {
@@ -167,13 +168,13 @@ func (s *survey) file(entry *table.File, number int) (_ *File, err error) {
 		earlier := seen[key]
 		seen[key]++
 		key.earlier = earlier
-		s.add(key, [2]int{number, i}, types[leaf], part, sidecar)
+		s.add(key, [2]int{number, i}, types[leaf], part, found.Segment)
 	}
 	return f, s.env.Ctx.Err()
 }
 
 // add takes in one file's part of a column. storedType is empty for a nested one.
-func (s *survey) add(key columnKey, place [2]int, storedType string, part *columnPart, sidecar *index.Sidecar) {
+func (s *survey) add(key columnKey, place [2]int, storedType string, part *columnPart, segment *index.Segment) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	c := s.columns[key]
@@ -183,7 +184,7 @@ func (s *survey) add(key columnKey, place [2]int, storedType string, part *colum
 	} else if place[0] < c.place[0] {
 		c.place = place
 	}
-	c.add(part, sidecar)
+	c.add(part, segment)
 	if storedType != "" {
 		include(&c.StoredTypes, storedType)
 	}

@@ -138,7 +138,10 @@ func (c *call) plan(ctx context.Context) error {
 		return err
 	}
 	named := slices.Sorted(maps.Keys(c.Parts))
-	p, err := split.New(c.newEnv(ctx), c.session.Table.Table, split.Query{Filter: filter, Columns: c.Columns, Tested: named, Parts: c.Parts, Sizes: c.Sizes})
+	env := c.newEnv(ctx)
+	c.session.UseIndexes(env)
+	defer env.Indexes.Close()
+	p, err := split.New(env, c.session.Table.Table, split.Query{Filter: filter, Columns: c.Columns, Tested: named, Parts: c.Parts, Sizes: c.Sizes})
 	if err != nil {
 		return err
 	}

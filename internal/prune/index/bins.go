@@ -33,6 +33,9 @@ func (s *Section) binSpans(set uint64) (spans []span) {
 
 // binChoices returns the sets of bins from which it may pay to start.
 func (s *Section) binChoices(passing []span, values int64) []uint64 {
+	if s.Repeated { // a row that has a key which fails may have another that passes
+		return []uint64{0}
+	}
 	rows := countRanks(passing)
 	plain := uint64(0)
 	if rows > s.tree.rows/2 {
@@ -68,7 +71,7 @@ func (a *Answer) fillBins(w Window) error {
 		return nil
 	}
 	// The slices are one row set, in which those of a chunk are neighbours.
-	s, count := a.sidecar, a.Section.sliceCount()
+	s, count := a.segment, a.Section.sliceCount()
 	work, err := s.scratch(count*len(w.Bits) + chunkWords)
 	if err != nil {
 		return err

@@ -1,20 +1,19 @@
 package index
 
 import (
-	"github.com/winnow/winnow/internal/base/fault"
 	"github.com/winnow/winnow/internal/expr/predicate"
 	"github.com/winnow/winnow/internal/format/parquet"
 )
 
-// checkCalendars fails if a section holds early times that were rebased from
+// CheckCalendars fails if a section holds early times that were rebased from
 // another calendar than the scan's. Later times are the same in all calendars.
-func (s *Sidecar) checkCalendars(m *Manifest, leaves []*parquet.Leaf) error {
-	for _, in := range m.Sections {
-		if in.Kind != Values || in.Leaf >= len(leaves) || len(in.tree.root) == 0 {
+func (s *Segment) CheckCalendars(leaves []*parquet.Leaf) error {
+	for _, in := range s.Sections {
+		if in.Kind != Values || in.Expression != "" || in.Leaf >= len(leaves) || len(in.tree.root) == 0 {
 			continue
 		}
 		leaf := leaves[in.Leaf]
-		if in.keyKind == keyKindOf(leaf) || !in.hasDomainOf(leaf) {
+		if in.keyKind == keyKindOf(leaf) || uint8(in.keyKind) != keyKinds[leaf.Domain] {
 			continue
 		}
 		least, err := s.leastKey(in)
@@ -22,16 +21,16 @@ func (s *Sidecar) checkCalendars(m *Manifest, leaves []*parquet.Leaf) error {
 			return err
 		}
 		if !leaf.SettledKey(least.Number, least.Text) {
-			return fault.New(ErrStale, "it is stale: it has the early times of column %s in another calendar", in.Name)
+			return stale("it has the early times of column %s in another calendar", in.Name)
 		}
 	}
 	return nil
 }
 
 // leastKey returns the first key of a tree that has some.
-func (s *Sidecar) leastKey(in *Section) (predicate.Key, error) {
+func (s *Segment) leastKey(in *Section) (predicate.Key, error) {
 	if !in.tree.textual {
-		return in.tree.root[0].low, nil
+		return predicate.Key{Number: in.tree.root[0].low.Number << in.Cut}, nil
 	}
 	entries, err := s.branch(in, &in.tree.root[0])
 	if err != nil {

@@ -1,156 +1,314 @@
 package index
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
+	"path"
+	"slices"
+	"strings"
 	"sync"
-	"time"
 
 	"github.com/winnow/winnow/internal/base/fault"
-	"github.com/winnow/winnow/internal/base/metrics"
+	"github.com/winnow/winnow/internal/base/location"
 	"github.com/winnow/winnow/internal/base/option"
+	"github.com/winnow/winnow/internal/base/parallel"
+	"github.com/winnow/winnow/internal/format/schema"
 	"github.com/winnow/winnow/internal/read/source"
 	"github.com/winnow/winnow/storage"
 )
 
-// Finder finds the sidecars of one scan's files. Where there are none, that
-// costs one look for each folder. It is safe for concurrent use.
+// Finder finds the segments of one scan's files. It looks once in each place, and
+// holds the segments open until Close. It is safe for concurrent use.
 type Finder struct {
 	Home *Home
+	Env  *source.Env
 
 	mu      sync.Mutex
-	folders map[string]*listing
+	shelves map[string]*shelf
+	// closing has the segments that Forget has taken off the shelves.
+	closing []*Segment
+	// shown are the views that Cover went by.
+	shown []view
 
-	checkingHome sync.Once
-	homeErr      error
+	checkingShared sync.Once
+	sharedIsGone   bool
 }
 
 // ErrNoHome says that the folder which the user named for indexes does not exist.
 var ErrNoHome = errors.New("no such folder of indexes")
 
-// listing is what one look at a folder of sidecars showed.
-type listing struct {
-	Folder
-	looking sync.Once
-	exists  bool
-	failed  bool
-	remote  *remoteListing
+// shelf is what one look at a place showed.
+type shelf struct {
+	Place
+	listing, opening sync.Once
+	objects          []storage.Object
+	segments         []*Segment
+	// fault names a segment that cannot be used.
+	fault error
 }
 
-// remoteListing is a listing that a Home keeps for a while. A sidecar changes
-// no row, so an old listing can cost time but never gives a stale answer.
-type remoteListing struct {
-	made    time.Time
-	objects map[string]storage.Object
+// view is a shelf, and how its segments name some files. name reports false for one that cannot be there.
+type view struct {
+	*shelf
+	name func(path string) (string, bool)
 }
 
-const remoteListingLife = time.Minute
-
-// Forget drops what is known of remote folders.
-func (h *Home) Forget() { h.remote.Clear() }
-
-// Remote reports whether looking for a file's sidecar takes requests.
-func (h *Home) Remote(data *source.File) bool {
-	return source.IsRemote(h.store) || h.store == nil && data.Remote()
+// Remote reports whether looking for the indexes of a store's files takes requests.
+func (h *Home) Remote(store storage.Store) bool {
+	return source.IsRemote(h.store) || h.store == nil && source.IsRemote(store)
 }
 
-// Open returns a file's sidecar, which the caller closes, or nil if it has none.
-// An error names the sidecar that cannot be used, or is ErrNoHome.
-func (f *Finder) Open(data *source.File) (*Sidecar, error) {
-	folder, rest := f.Home.Split(data.Object.Path)
-	l := f.listing(folder)
-	l.looking.Do(func() { l.look(f.Home, data, folder) })
-	if l.failed {
-		return nil, nil
-	}
-	if !l.exists {
-		return nil, f.checkHome(data)
-	}
-	path := l.Sidecar(rest)
-	var obj storage.Object
-	var err error
-	if l.remote == nil {
-		obj, err = l.Store.Stat(data.Ctx, path, 0)
-	} else if obj = l.remote.objects[path]; obj.Path == "" {
-		return nil, nil
-	}
-	var s *Sidecar
-	if err == nil {
-		s, err = Open(data, l.Store, obj)
-	}
-	if err != nil && l.remote != nil && data.Ctx.Err() == nil { // it may have been rebuilt since it was listed
-		f.Home.Forget()
-		data.Metrics.Add(metrics.ReadRequests, 1)
-		if obj, err = l.Store.Stat(data.Ctx, path, 0); err == nil {
-			s, err = Open(data, l.Store, obj)
-		}
-	}
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	return s, fault.InFile(err, storage.Redact(path))
-}
-
-// checkHome tells a mistyped folder from one that has nothing for these
-// files. Once a Home's folder has been seen, it is not looked for again.
-func (f *Finder) checkHome(data *source.File) error {
-	h := f.Home
-	if h.store == nil || h.seen.Load() {
-		return nil
-	}
-	f.checkingHome.Do(func() {
-		if h.Remote(data) {
-			data.Metrics.Add(metrics.ReadRequests, 1)
-		}
-		obj, err := h.store.Stat(data.Ctx, h.dir, 0)
-		if errors.Is(err, fs.ErrNotExist) || err == nil && !obj.Dir {
-			f.homeErr = fault.New(ErrNoHome, "no index is used, since %v names no folder: %s", option.IndexDir, storage.Redact(h.dir))
-		} else if err == nil {
-			h.seen.Store(true)
-		}
-	})
-	return f.homeErr
-}
-
-func (f *Finder) listing(folder string) *listing {
+// Forget has the next look list every place again, since a build has changed one.
+func (f *Finder) Forget() {
+	f.Home.Forget()
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	l := f.folders[folder]
-	if l == nil {
-		l = new(listing)
-		if f.folders == nil {
-			f.folders = map[string]*listing{}
-		}
-		f.folders[folder] = l
-	}
-	return l
+	f.shelves, f.shown = nil, nil
 }
 
-// look lets a scan do without sidecars after any failure, since the user may have leave
-// to read only the data. The next scan looks again.
-func (l *listing) look(home *Home, data *source.File, folder string) {
-	var possible bool
-	if l.Folder, possible = home.Folder(data.Store(), folder); !possible {
-		return
+// Close frees the segments. The finder can then be used again.
+func (f *Finder) Close() {
+	for _, s := range f.closing {
+		s.Close()
 	}
-	if !source.IsRemote(l.Store) {
-		obj, err := l.Store.Stat(data.Ctx, l.Path, 0)
-		l.exists = err == nil && obj.Dir
-		return
-	}
-	if known, ok := home.remote.Load(l.Path); ok && time.Since(known.(*remoteListing).made) < remoteListingLife {
-		l.remote = known.(*remoteListing)
-	} else {
-		l.remote = &remoteListing{time.Now(), map[string]storage.Object{}}
-		data.Metrics.Add(metrics.ReadRequests, 1)
-		objects, err := l.Store.List(data.Ctx, l.Path)
-		for _, obj := range objects {
-			l.remote.objects[obj.Path] = obj
+	f.shelves, f.shown, f.closing = nil, nil, nil
+}
+
+func (f *Finder) shelf(p Place) *shelf {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	s := f.shelves[p.Path]
+	if s == nil {
+		if s = (&shelf{Place: p}); f.shelves == nil {
+			f.shelves = map[string]*shelf{}
 		}
-		l.failed = err != nil && !errors.Is(err, fs.ErrNotExist)
-		if !l.failed {
-			home.remote.Store(l.Path, l.remote)
+		f.shelves[p.Path] = s
+	}
+	return s
+}
+
+// lacksShared reports whether the folder of many places is missing, so that none in it needs a look.
+func (f *Finder) lacksShared() bool {
+	f.checkingShared.Do(func() {
+		if shared, _ := f.Home.Shared(); !f.Home.seen.Load() {
+			obj, err := f.Env.Stat(shared.Store, shared.Path, 0)
+			f.sharedIsGone = IsGone(err) || err == nil && !obj.Dir
+			f.Home.seen.Store(err == nil && obj.Dir)
+		}
+	})
+	return f.sharedIsGone
+}
+
+func (f *Finder) list(s *shelf) {
+	s.listing.Do(func() {
+		if s.Site != Cached || !f.lacksShared() {
+			s.objects = f.Home.list(f.Env, s.Place)
+		}
+	})
+}
+
+// open reads a shelf's manifests. Segments with more sections come first, and then the smaller, which Cover has to read anyway.
+func (f *Finder) open(s *shelf) {
+	f.list(s)
+	s.opening.Do(func() {
+		objects := slices.DeleteFunc(slices.Clone(s.objects), func(obj storage.Object) bool { return obj.Dir || !strings.HasSuffix(obj.Path, Extension) })
+		_ = parallel.Each(f.width(s.Store), len(objects), func(i int) error {
+			segment, err := Open(f.Env, s.Store, objects[i])
+			f.mu.Lock()
+			defer f.mu.Unlock()
+			switch {
+			case err == nil:
+				s.segments, f.closing = append(s.segments, segment), append(f.closing, segment)
+			case Replaced(err):
+				f.Home.Forget()
+			case !errors.Is(err, fs.ErrPermission): // as that of another user's files is
+				s.fault = fault.InFile(err, storage.Redact(objects[i].Path))
+			}
+			return nil
+		})
+		slices.SortFunc(s.segments, func(a, b *Segment) int {
+			return cmp.Or(len(b.Sections)-len(a.Sections), a.Files-b.Files, strings.Compare(a.file.Object.Path, b.file.Object.Path))
+		})
+	})
+}
+
+// Replaced reports whether an error says that a build or a drop has removed a segment since it was listed.
+func Replaced(err error) bool { return IsGone(err) || errors.Is(err, fault.ErrChanged) }
+
+func (f *Finder) width(store storage.Store) int {
+	if f.Home.Remote(store) || source.IsRemote(store) {
+		return f.Env.Waiters()
+	}
+	return 1
+}
+
+// viewsOf returns the places of a folder, which ends with its separator or is empty, and of those above it.
+func (f *Finder) viewsOf(store storage.Store, folder string) (views []view) {
+	if table := f.Home.Table; table != "" {
+		namer := f.Home.TableNamer(store)
+		for _, p := range f.Home.route(store, table).places {
+			views = append(views, view{f.shelf(p), func(path string) (string, bool) { return namer(path), true }})
+		}
+		return views
+	}
+	r := f.Home.route(store, folder)
+	for _, p := range r.places {
+		if p.Site != Cached || !f.lacksShared() {
+			views = append(views, f.viewFrom(p, folder, r.real[len(p.Data):]))
 		}
 	}
-	l.exists = len(l.remote.objects) > 0
+	return views
+}
+
+// viewFrom names a file under a folder by putting lead in the folder's stead.
+func (f *Finder) viewFrom(p Place, folder, lead string) view {
+	return view{f.shelf(p), func(path string) (string, bool) {
+		rest, within := strings.CutPrefix(spelling(path), folder)
+		return lead + rest, within
+	}}
+}
+
+// spelling is a path with slashes, and without any secret.
+func spelling(path string) string {
+	if location.IsLocal(path) {
+		return location.Slashed(path)
+	}
+	return storage.Redact(path)
+}
+
+// stocked looks in all the places at once, and returns those that have segments. Any others are only listed.
+func (f *Finder) stocked(store storage.Store, views []view, others ...*shelf) []view {
+	_ = parallel.Each(f.width(store), len(views)+len(others), func(i int) error {
+		if i < len(views) {
+			f.open(views[i].shelf)
+		} else {
+			f.list(others[i-len(views)])
+		}
+		return nil
+	})
+	return slices.DeleteFunc(views, func(v view) bool { return v.segments == nil && v.fault == nil })
+}
+
+// Found is a file's place in an index.
+type Found struct {
+	*Segment
+	Member *Member
+}
+
+// Close frees a version 1 sidecar, which serves one file. Other segments last as long as the Finder.
+func (f Found) Close() {
+	if f.Segment != nil && f.lone != nil {
+		f.Segment.Close()
+	}
+}
+
+// Find returns the segment that describes a file, whose footer is loaded, or none. Close the result.
+// An error names a segment that cannot be used, or is ErrNoHome.
+func (f *Finder) Find(data *source.File) (Found, error) {
+	store := data.Store()
+	if !f.Home.Holds(store) {
+		return Found{}, nil
+	}
+	f.mu.Lock()
+	shown := f.shown
+	f.mu.Unlock()
+	found, unusable := findIn(shown, data)
+	if found.Segment != nil {
+		return found, nil
+	}
+	folder, name := path.Split(spelling(data.Object.Path))
+	if f.Home.Table != "" {
+		if within := f.Home.TableNamer(store)(data.Object.Path); location.IsLocal(within) && !path.IsAbs(within) {
+			folder, name = f.Home.Table, within
+		}
+	}
+	old := f.shelf(f.Home.Within(store, f.Home.route(store, folder).real))
+	var alsoListed []*shelf
+	if source.IsRemote(old.Store) {
+		alsoListed = append(alsoListed, old)
+	}
+	found, err := findIn(f.stocked(store, f.viewsOf(store, folder), alsoListed...), data)
+	if unusable = cmp.Or(unusable, err); found.Segment == nil {
+		found, err = f.findSidecar(old, SidecarName(name), data)
+	}
+	if unusable = cmp.Or(unusable, err); found.Segment != nil {
+		return found, nil
+	}
+	if shared, _ := f.Home.Shared(); unusable == nil && shared.Site == Named && f.lacksShared() {
+		unusable = fault.New(ErrNoHome, "no index is used, since %v names no folder: %s", option.IndexDir, storage.Redact(shared.Path))
+	}
+	return Found{}, unusable
+}
+
+func findIn(views []view, data *source.File) (_ Found, unusable error) {
+	for _, v := range views {
+		name, possible := v.name(data.Object.Path)
+		for i := 0; i < len(v.segments) && possible; i++ {
+			s := v.segments[i]
+			roster, err := s.Roster()
+			if err == nil && roster.byName[name] != nil {
+				if err = s.Check(roster.byName[name], data); err == nil {
+					return Found{s, roster.byName[name]}, nil
+				}
+			}
+			unusable = cmp.Or(unusable, fault.InFile(err, s.Name()))
+		}
+		if possible {
+			unusable = cmp.Or(unusable, v.fault)
+		}
+	}
+	return Found{}, unusable
+}
+
+func (f *Finder) findSidecar(in *shelf, name string, data *source.File) (Found, error) {
+	at := in.Path + "/" + name
+	var obj storage.Object
+	if !source.IsRemote(in.Store) {
+		obj, _ = in.Store.Stat(f.Env.Ctx, at, 0)
+	} else if i := slices.IndexFunc(in.objects, func(obj storage.Object) bool { return obj.Path == at }); i >= 0 {
+		obj = in.objects[i]
+	}
+	if obj.Path == "" || obj.Dir {
+		return Found{}, nil
+	}
+	s, err := OpenSidecar(f.Env, in.Store, obj)
+	if err == nil {
+		if err = s.Check(s.lone, data); err == nil {
+			return Found{s, s.lone}, nil
+		}
+		s.Close()
+	}
+	return Found{}, fault.InFile(err, storage.Redact(at))
+}
+
+// Schema returns a file's schema without opening the file, or nil if no segment covers it. Unless
+// exact is set, the result may have the metadata of another file.
+func (f *Finder) Schema(store storage.Store, obj storage.Object, exact bool, opts *source.SchemaOptions) *schema.Schema {
+	folder, _ := path.Split(spelling(obj.Path))
+	version := VersionOf(store, obj)
+	views := f.stocked(store, f.viewsOf(store, folder))
+	// The file is most often at one end of a segment, which the manifest tells.
+	for _, byRoster := range [...]bool{false, true} {
+		for _, v := range views {
+			name, _ := v.name(obj.Path)
+			print := fingerprint(name, version, false)
+			for _, s := range v.segments {
+				if version.Stamp != "" && (print == s.ends[0] || print == s.ends[1] && !exact || byRoster && s.outlines(name, version, exact)) {
+					stored, _ := s.Schema(opts)
+					return stored
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func (s *Segment) outlines(name string, version Version, exact bool) bool {
+	roster, err := s.Roster()
+	if err != nil {
+		return false
+	}
+	m := roster.byName[name]
+	return m != nil && s.Current(m, version) && (!exact || s.Outlines(m))
 }

@@ -1,10 +1,13 @@
-// Package index reads and writes sidecar indexes, and finds the rows that pass
-// a test in them. docs/indexes.md gives the format, which later releases must go on reading.
+// Package index reads and writes indexes, and finds the rows that pass a test
+// in them. docs/indexes.md gives the format, which later releases must go on reading.
+//
+// An index is a folder of segments. A segment never changes, and covers some files of one
+// schema as if they were one long file:
 //
 //	WNDX | section … | manifest | manifest's length (4) | version (4) | WNDX
 //
 // Everything between the marks is in blocks, each with its own checksum, so a
-// lookup verifies just what it reads. A sidecar can only save work: whatever is
+// lookup verifies just what it reads. A segment can only save work: whatever is
 // wrong with one is an error that the planner answers by scanning.
 package index
 
@@ -20,14 +23,14 @@ import (
 
 const (
 	magic       = "WNDX"
-	version     = 1
+	version     = 2
 	trailerSize = 12
 	sumSize     = 4
-	// MostRows is how many rows a file can have and be indexed.
+	// MostRows is how many rows a segment, and so an indexed file, can have.
 	MostRows = math.MaxUint32
 )
 
-// The reasons for which a sidecar is ignored.
+// The reasons for which a segment is ignored.
 var (
 	ErrStale   = errors.New("stale")
 	ErrDamaged = errors.New("damaged")
@@ -44,6 +47,7 @@ const (
 	Values   Kind = 1
 	Trigrams Kind = 2
 	Pages    Kind = 3
+	Files    Kind = 4
 )
 
 // keyKinds numbers the domains for good, whatever becomes of package parquet's own numbers.
@@ -63,9 +67,9 @@ func keyKindOf(leaf *parquet.Leaf) uint64 {
 	return kind
 }
 
-// Indexable reports whether a leaf can have a section of some kind.
+// Indexable reports whether values like a leaf's can have a section of some kind.
 func Indexable(leaf *parquet.Leaf, kind Kind) bool {
-	return !leaf.Virtual() && leaf.MaxRep == 0 && keyKinds[leaf.Domain] != 0 && (kind != Trigrams || leaf.Domain == parquet.Bytes)
+	return keyKinds[leaf.Domain] != 0 && (kind != Trigrams || leaf.Domain == parquet.Bytes)
 }
 
 // ref places a block, with its checksum, in its section. The zero value is no block.
@@ -85,6 +89,14 @@ func (e *encoder) number(n int64) { *e = binary.AppendUvarint(*e, uint64(n)) }
 func (e *encoder) bytes(b []byte) {
 	e.number(int64(len(b)))
 	*e = append(*e, b...)
+}
+
+func (e *encoder) word(w uint64) { *e = binary.LittleEndian.AppendUint64(*e, w) }
+
+func (e *encoder) flag(set bool) {
+	if *e = append(*e, 0); set {
+		(*e)[len(*e)-1] = 1
+	}
 }
 
 func (e *encoder) ref(r ref) {
@@ -133,6 +145,8 @@ func (d *decoder) take(n int) []byte {
 
 func (d *decoder) bytes() []byte { return d.take(d.count()) }
 
+func (d *decoder) flag() bool { return d.number(1) == 1 }
+
 func (d *decoder) fixed(size int) uint64 {
 	var wide [8]byte
 	copy(wide[:], d.take(size))
@@ -158,4 +172,12 @@ func AppendNumberKey(dst []byte, key int64) []byte {
 	return binary.BigEndian.AppendUint64(dst, uint64(key)^1<<63)
 }
 
-func numberKey(b []byte) int64 { return int64(binary.BigEndian.Uint64(b) ^ 1<<63) }
+func sharedPrefix(a, b []byte) (n int) {
+	for n < min(len(a), len(b)) && a[n] == b[n] {
+		n++
+	}
+	return n
+}
+
+// NumberKey undoes AppendNumberKey.
+func NumberKey(b []byte) int64 { return int64(binary.BigEndian.Uint64(b) ^ 1<<63) }

@@ -3,95 +3,123 @@ package index
 import (
 	"encoding/binary"
 
-	"github.com/winnow/winnow/internal/base/fault"
 	"github.com/winnow/winnow/internal/base/lists"
 	"github.com/winnow/winnow/internal/format/parquet"
-	"github.com/winnow/winnow/internal/read/source"
 )
 
-// Binding names the state of the Parquet file that a sidecar describes.
-type Binding struct {
-	Size, Rows int64
-	// Stamp is the time of modification, or the ETag.
-	Stamp      string
-	FooterHash uint64
-	// Changed is a local file's time of change, and empty for any other.
-	Changed string
-	// Folder is the identity of the file's folder, in a sidecar that lies apart from it.
-	Folder string
-}
-
-// BindingOf describes a file whose footer is loaded.
-func BindingOf(file *source.File) Binding {
-	return Binding{Size: file.Object.Size, Rows: file.Footer.Rows(), Stamp: file.Stamp(), FooterHash: file.Footer.Hash(), Changed: file.ChangeStamp()}
-}
-
-func (b Binding) check(now Binding) error {
-	switch {
-	case b.Size != now.Size:
-		return fault.New(ErrStale, "it is stale: the file's size has changed")
-	case b.FooterHash != now.FooterHash || b.Rows != now.Rows:
-		return fault.New(ErrStale, "it is stale: the file's footer has changed")
-	case b.Stamp != now.Stamp || now.Stamp == "":
-		return fault.New(ErrStale, "it is stale: the file's time of modification or ETag has changed")
-	}
-	return nil
-}
-
-// Manifest lists what a sidecar holds. It never changes.
+// Manifest lists what a segment holds. It never changes.
 type Manifest struct {
-	Binding
+	// Rows counts those of all its files, which are numbered on from one file to the next.
+	Rows  int64
+	Files int
+	// Managed says that a table names the files. Those never change, so a name and a size identify each.
+	Managed bool
+	// Shape is equal for files that bind a query alike.
+	Shape uint64
+	// Outline is the footer, less its row groups, of the file whose name comes first.
+	Outline []byte
+	// Sections are those that index columns.
 	Sections []*Section
+
+	// fingerprints is the sum of the files' own, and ends has those of the first and the last by name.
+	fingerprints uint64
+	ends         [2]uint64
+	files, pages *Section
+	// lone is the file of a version 1 sidecar, which has no section of files.
+	lone *Member
 }
 
-// Section is the index of one column, or the file's page locations. Its blocks
-// are placed from its own start, so it can be copied to another sidecar as it is.
-type Section struct {
+// Subject is what a section indexes.
+type Subject struct {
 	Kind Kind
-	// Leaf is the column's position in the file, and Name what it was called when it was indexed.
+	// Leaf is the column's position in the files. It is 0 for an expression.
 	Leaf int
-	Name string
-	parquet.Extent
+	// Expression is empty for a column, and otherwise as predicate.Keying identifies it.
+	Expression string
 
 	keyKind uint64
+}
+
+// SubjectOf returns the subject of a stored leaf, or of an expression whose results a leaf stands for.
+func SubjectOf(kind Kind, leaf *parquet.Leaf, expression string) Subject {
+	return Subject{kind, max(0, leaf.Index), expression, keyKindOf(leaf)}
+}
+
+// Textual reports whether the keys are byte strings, and not numbers.
+func (s Subject) Textual() bool {
+	return s.Kind == Values && uint8(s.keyKind) >= keyKinds[parquet.Bytes]
+}
+
+// Design is how a section holds its subject.
+type Design struct {
+	Subject
+	// Name is what the subject was called when it was indexed.
+	Name string
+	// Repeated says that a row may have any number of keys, and that nulls are not recorded.
+	Repeated bool
+	// Cut, unless 0, is how many bytes of a text key are kept, or how many low bits of a number are dropped.
+	Cut int
+	// Grain makes the section point at units of 1<<Grain rows. Each file begins a unit.
+	Grain int
+	// ColumnBytes is the stored size of what was indexed.
+	ColumnBytes int64
+}
+
+// Units returns how many units a file of so many rows has at some grain.
+func Units(rows int64, grain int) int64 { return (rows + 1<<grain - 1) >> grain }
+
+// Section is one index, the list of files, or their page locations. Its blocks are
+// placed from its own start, so it can be copied to another segment as it is.
+type Section struct {
+	Design
+	parquet.Extent
+
 	sum     uint32 // the checksum of all the section's bytes
-	digest  uint64 // of its column's stored bytes; 0 for none
 	details []byte
+	// starts has the first unit of each block of files, and then the number of units.
+	starts []int64
 
 	// These are decoded from details.
 	tree   tree
 	nulls  rowSet
 	bins   []int64 // the rank at which each bin begins
 	slices ref
-	groups ref // the directory of page locations
+	blocks []ref // of files
 }
 
-// Distinct returns the number of values, or of trigrams.
+// Distinct returns the number of keys, or of trigrams.
 func (s *Section) Distinct() int64 { return s.tree.values }
 
-func (s *Section) hasDomainOf(leaf *parquet.Leaf) bool {
-	return uint8(s.keyKind) == keyKinds[leaf.Domain]
-}
+func (s *Section) units() int64 { return s.starts[len(s.starts)-1] }
 
-// Section returns a leaf's section of some kind, or nil.
-func (m *Manifest) Section(leaf *parquet.Leaf, kind Kind) *Section {
+// Section returns the section that serves a subject, or nil. The calendars of the two may differ.
+func (m *Manifest) Section(of Subject) *Section {
 	return lists.Find(m.Sections, func(s *Section) bool {
-		return s.Leaf == leaf.Index && s.Kind == kind && Indexable(leaf, kind) && s.hasDomainOf(leaf)
+		return s.Kind == of.Kind && s.Leaf == of.Leaf && s.Expression == of.Expression && uint8(s.keyKind) == uint8(of.keyKind)
 	})
 }
 
-// Pages returns the section of page locations, or nil.
-func (m *Manifest) Pages() *Section {
-	return lists.Find(m.Sections, func(s *Section) bool { return s.Kind == Pages })
+func (m *Manifest) allSections() []*Section {
+	all := append([]*Section(nil), m.Sections...)
+	for _, s := range [...]*Section{m.pages, m.files} {
+		if s != nil {
+			all = append(all, s)
+		}
+	}
+	return all
 }
 
 func (m *Manifest) encode() (e encoder) {
-	e.number(m.Size)
 	e.number(m.Rows)
-	e.bytes([]byte(m.Stamp))
-	e = binary.LittleEndian.AppendUint64(e, m.FooterHash)
-	e.number(int64(len(m.Sections)))
-	for _, s := range m.Sections {
+	e.number(int64(m.Files))
+	e.flag(m.Managed)
+	for _, word := range [...]uint64{m.Shape, m.fingerprints, m.ends[0], m.ends[1]} {
+		e.word(word)
+	}
+	e.bytes(m.Outline)
+	all := m.allSections()
+	e.number(int64(len(all)))
+	for _, s := range all {
 		e.number(int64(s.Kind))
 		e.number(int64(s.Leaf))
 		e.bytes([]byte(s.Name))
@@ -99,11 +127,15 @@ func (m *Manifest) encode() (e encoder) {
 		e.ref(s.Extent)
 		e = binary.LittleEndian.AppendUint32(e, s.sum)
 		e.bytes(s.details)
-	}
-	e.bytes([]byte(m.Changed))
-	e.bytes([]byte(m.Folder))
-	for _, s := range m.Sections {
-		e = binary.LittleEndian.AppendUint64(e, s.digest)
+
+		e.bytes([]byte(s.Expression))
+		e.flag(s.Repeated)
+		e.number(int64(s.Cut))
+		e.number(int64(s.Grain))
+		e.number(s.ColumnBytes)
+		for i := 1; i < len(s.starts); i++ {
+			e.number(s.starts[i] - s.starts[i-1])
+		}
 	}
 	return e
 }
@@ -111,54 +143,76 @@ func (m *Manifest) encode() (e encoder) {
 // decodeManifest keeps views of payload. The sections lie before end.
 func decodeManifest(payload []byte, end int64) (*Manifest, error) {
 	d := decoder{rest: payload}
-	m := &Manifest{Binding: Binding{Size: d.number(anyNumber), Rows: d.number(MostRows), Stamp: string(d.bytes()), FooterHash: d.fixed(8)}}
-	var all []*Section
+	m := &Manifest{
+		Rows: d.number(MostRows), Files: int(d.number(min(end, MostFiles))), Managed: d.flag(),
+		Shape: d.fixed(8), fingerprints: d.fixed(8), ends: [2]uint64{d.fixed(8), d.fixed(8)}, Outline: d.bytes(),
+	}
 	for n := d.count(); n > 0 && !d.bad; n-- {
-		s := &Section{
-			Kind: Kind(d.number(anyNumber)), Leaf: int(d.number(1<<31 - 1)), Name: string(d.bytes()),
-			keyKind: uint64(d.number(anyNumber)), Extent: d.ref(end), sum: uint32(d.fixed(4)), details: d.bytes(),
+		s := decodeSection(&d, end)
+		s.Expression, s.Repeated = string(d.bytes()), d.flag()
+		s.Cut, s.Grain, s.ColumnBytes = int(d.number(mostLeafText)), int(d.number(32)), d.number(anyNumber)
+		d.require(s.Textual() || s.Cut < 64)
+		d.require(s.Kind == Trigrams && s.Cut == 0 || s.Kind != Trigrams && s.Grain == 0 || s.Kind > Files)
+		s.starts = []int64{0}
+		for i := 0; i*blockFiles < m.Files && !d.bad; i++ {
+			s.starts = append(s.starts, s.starts[i]+d.number(m.Rows-s.starts[i]))
 		}
-		all = append(all, s)
-		if s.Kind >= Values && s.Kind <= Pages {
-			d.require(s.decodeDetails(m.Rows))
-			m.Sections = append(m.Sections, s)
-		}
+		d.require(s.Grain > 0 || s.units() == m.Rows)
+		m.add(&d, s)
 	}
-	if len(d.rest) > 0 { // the first release wrote no more
-		m.Changed, m.Folder = string(d.bytes()), string(d.bytes())
-		for _, s := range all {
-			s.digest = d.fixed(8)
-		}
-	}
+	d.require(m.files != nil)
 	return m, d.err("the manifest")
 }
 
-func (s *Section) decodeDetails(rows int64) (ok bool) {
-	d := decoder{rest: s.details}
-	if s.Kind == Pages {
-		s.groups = d.ref(s.Length)
-		return !d.bad
+// decodeSection reads what both versions of the format say of a section.
+func decodeSection(d *decoder, end int64) *Section {
+	s := new(Section)
+	s.Kind, s.Leaf, s.Name, s.keyKind = Kind(d.number(anyNumber)), int(d.number(1<<31-1)), string(d.bytes()), uint64(d.number(anyNumber))
+	s.Extent, s.sum, s.details = d.ref(end), uint32(d.fixed(4)), d.bytes()
+	return s
+}
+
+// add takes in a section, unless it is of an unknown kind.
+func (m *Manifest) add(d *decoder, s *Section) {
+	details := decoder{rest: s.details}
+	switch s.Kind {
+	case Values, Trigrams:
+		s.decodeTree(&details)
+		m.Sections = append(m.Sections, s)
+	case Pages:
+		m.pages = s
+	case Files:
+		for range len(s.starts) - 1 {
+			s.blocks = append(s.blocks, details.ref(s.Length))
+		}
+		m.files = s
 	}
-	s.tree.textual = s.Kind == Values && uint8(s.keyKind) >= keyKinds[parquet.Bytes]
-	s.tree.root = s.decodeEntries(&d, 0)
+	d.require(!details.bad)
+}
+
+func (s *Section) decodeTree(d *decoder) {
+	s.tree.textual = s.Textual()
+	s.tree.root = s.decodeEntries(d, 0)
 	s.tree.values, s.tree.rows = totals(s.tree.root)
 	if s.Kind == Trigrams {
-		return !d.bad
+		return
 	}
-	s.nulls = rowSet{rows - s.tree.rows, d.ref(s.Length)}
+	s.nulls = rowSet{s.units() - s.tree.rows, d.ref(s.Length)}
+	if s.Repeated {
+		s.nulls.rows = 0
+	}
 	d.require(s.nulls.rows >= 0)
 	s.bins = make([]int64, 1+d.number(mostBins-1))
 	for i := 1; i < len(s.bins); i++ {
 		s.bins[i] = s.bins[i-1] + d.number(s.tree.rows-s.bins[i-1])
 	}
 	s.slices = d.ref(s.Length)
-	return !d.bad
 }
 
 func (m *Manifest) weight() int {
-	weight := 250 + len(m.Folder)
-	for _, s := range m.Sections {
-		weight += 400 + 2*len(s.details) + entryWeight*len(s.tree.root)
+	weight := 400 + len(m.Outline)
+	for _, s := range m.allSections() {
+		weight += 400 + 2*len(s.details) + entryWeight*len(s.tree.root) + 24*len(s.starts)
 	}
 	return weight
 }

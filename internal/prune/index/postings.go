@@ -10,7 +10,7 @@ import (
 )
 
 // postings are the rows of some ranks of a tree. Lists of rare keys are in no
-// order of rows, so they are read once for the whole file. Row sets are read a window at a time.
+// order of rows, so they are read once for the whole segment. Row sets are read a window at a time.
 type postings struct {
 	in *Section
 	// lists are the leaves to read, and parts the ranks to take of each.
@@ -27,7 +27,7 @@ type postings struct {
 }
 
 // locate finds where the rows of some spans, which ascend, are stored.
-func (s *Sidecar) locate(in *Section, spans []span) (*postings, error) {
+func (s *Segment) locate(in *Section, spans []span) (*postings, error) {
 	var numbers []int
 	for _, each := range spans {
 		for i, end := overlapping(in.tree.root, each.from, each.to); i < end; i++ {
@@ -76,17 +76,17 @@ func (p *postings) add(e *entry, parts []span) {
 // clip returns a span's places within an entry.
 func (e *entry) clip(s span) (from, to int64) { return max(s.from-e.rank, 0), min(s.to-e.rank, e.rows) }
 
-// sparse reports whether sorting the listed rows beats a bitmap of the file's.
-func (p *postings) sparse(rows int64) bool { return p.listed <= 64+rows/8192 }
+// sparse reports whether sorting the listed rows beats a bitmap of them all.
+func (p *postings) sparse() bool { return p.listed <= 64+p.in.units()/4096 }
 
 var rowBuffers = sync.Pool{New: func() any { return new([]uint32) }}
 
-func (s *Sidecar) load(p *postings) (err error) {
+func (s *Segment) load(p *postings) (err error) {
 	if p.directories, err = s.directories(p.in, p.sets); err != nil {
 		return err
 	}
-	if !p.sparse(s.Rows) {
-		buf, err := s.hold(8 * selection.Words(int(s.Rows)))
+	if !p.sparse() {
+		buf, err := s.hold(8 * selection.Words(int(p.in.units())))
 		if err != nil {
 			return err
 		}
@@ -100,7 +100,7 @@ func (s *Sidecar) load(p *postings) (err error) {
 		e, parts := p.lists[i], p.parts[i]
 		first, _ := e.clip(parts[0])
 		_, end := e.clip(parts[len(parts)-1])
-		rows, err := s.decodeRows(buf, payload, e, first, end)
+		rows, err := s.decodeRows(p.in, buf, payload, e, first, end)
 		for i := 0; i < len(parts) && err == nil; i++ {
 			from, to := e.clip(parts[i])
 			p.take(rows[from-first : to-first])
@@ -132,7 +132,7 @@ func (p *postings) fewIn(from, to int64) []uint32 {
 
 // lacks reports, without a read, whether it is certain that no row lies in [from, to).
 func (p *postings) lacks(from, to int64) bool {
-	if len(p.fewIn(from, to)) > 0 || p.many != nil && p.many[from/64:(to+63)/64].Next(0) >= 0 {
+	if len(p.fewIn(from, to)) > 0 || p.many != nil && hasAny(p.many, from, to) {
 		return false
 	}
 	return !slices.ContainsFunc(p.directories, func(d *directory) bool {
@@ -140,8 +140,13 @@ func (p *postings) lacks(from, to int64) bool {
 	})
 }
 
-// togglePostings flips the rows in a window.
-func (s *Sidecar) togglePostings(w Window, p *postings) error {
+func hasAny(bits selection.Bitmap, from, to int64) bool {
+	next := bits[:(to+63)/64].Next(int(from))
+	return next >= 0 && int64(next) < to
+}
+
+// togglePostings flips the rows in a window. If rows may have several keys, the window must be empty.
+func (s *Segment) togglePostings(w Window, p *postings) error {
 	base := int64(w.First) * ChunkRows
 	for _, row := range p.fewIn(base, int64(w.end())*ChunkRows) {
 		at := int64(row) - base
@@ -154,5 +159,15 @@ func (s *Sidecar) togglePostings(w Window, p *postings) error {
 	if len(p.directories) == 0 {
 		return nil
 	}
-	return s.toggleSets(w, p.in, p.directories...)
+	if !p.in.Repeated || p.in.Kind == Trigrams { // no row is in two of the sets
+		return s.toggleSets(w, p.in, p.directories...)
+	}
+	one, err := s.scratch(len(w.Bits))
+	defer s.release(one)
+	for i := 0; i < len(p.directories) && err == nil; i++ {
+		clear(one)
+		err = s.toggleSets(Window{w.First, one}, p.in, p.directories[i])
+		w.Bits.Or(one)
+	}
+	return err
 }

@@ -3,6 +3,7 @@ package index
 import (
 	"crypto/subtle"
 	"encoding/binary"
+	"math"
 	"slices"
 
 	"github.com/winnow/winnow/internal/base/kernel"
@@ -13,13 +14,15 @@ import (
 // group reads and verifies only its own.
 //
 //	container … | directory: count, then each container's number less the last's, and its length
-//	container:    0, rows (2 each) | 1, words (8 each) | 2, first row and length less one (4 each)
+//	container:    0, rows (2 each) | 1, words (8 each) | 2, first row and length less one (4 each) | 3, count, gaps (packed)
 const (
 	// ChunkRows is how many rows a container covers.
 	ChunkRows  = 1 << 16
 	chunkWords = ChunkRows / 64
 
-	arrayContainer, bitmapContainer, runContainer = 0, 1, 2
+	arrayContainer, bitmapContainer, runContainer, gapContainer = 0, 1, 2, 3
+	// mostGaps is how many rows a container of gaps may have.
+	mostGaps = 1 << 14
 )
 
 type rowSet struct {
@@ -33,7 +36,7 @@ type directory struct {
 	blocks  []ref
 }
 
-func (s *Sidecar) directory(in *Section, at ref) (*directory, error) {
+func (s *Segment) directory(in *Section, at ref) (*directory, error) {
 	return loadBlock(s, in, at, func(d *decoder) (*directory, int, error) {
 		n := d.count()
 		dir := &directory{make([]uint32, n), make([]ref, n)}
@@ -60,7 +63,7 @@ func (d *directory) within(from, to int) directory {
 }
 
 // toggle flips a container's rows in a chunk's bitmap.
-func toggle(dst *[chunkWords]uint64, container []byte) error {
+func toggle(k kernel.Set, dst *[chunkWords]uint64, container []byte) error {
 	if len(container) == 0 {
 		return damaged("a container is empty")
 	}
@@ -85,17 +88,32 @@ func toggle(dst *[chunkWords]uint64, container []byte) error {
 			dst[first>>6] ^= 1<<(first&63) - 1
 			dst[last>>6] ^= ^uint64(1) << (last & 63)
 		}
+	case kind == gapContainer:
+		return toggleGaps(k, dst, body)
 	default:
 		return damaged("a container is malformed")
 	}
 	return nil
 }
 
+func toggleGaps(k kernel.Set, dst *[chunkWords]uint64, body []byte) error {
+	buf, d := rowBuffers.Get().(*[]uint32), decoder{rest: body}
+	defer rowBuffers.Put(buf)
+	*buf = sized(*buf, int(d.number(mostGaps)))
+	unpack(&d, *buf, 16, k.Unpack32)
+	if d.require(len(*buf) > 0 && k.PrefixSum32(*buf, 1, math.MaxUint32) < ChunkRows); !d.bad {
+		for _, row := range *buf {
+			dst[uint16(row)>>6] ^= 1 << (row & 63)
+		}
+	}
+	return d.err("a container")
+}
+
 func xor(dst, src []uint64) {
 	subtle.XORBytes(kernel.Bytes(dst), kernel.Bytes(dst), kernel.Bytes(src[:len(dst)]))
 }
 
-// Window is a bitmap of whole chunks of a file's rows.
+// Window is a bitmap of whole chunks of a section's units.
 type Window struct {
 	// First is the number of the first chunk.
 	First int
@@ -109,7 +127,7 @@ func (w Window) chunk(number int) *[chunkWords]uint64 {
 }
 
 // toggleSets flips in a window the rows of each set, given in the order of their blocks.
-func (s *Sidecar) toggleSets(w Window, in *Section, sets ...*directory) error {
+func (s *Segment) toggleSets(w Window, in *Section, sets ...*directory) error {
 	var all directory
 	for _, set := range sets {
 		part := set.within(w.First, w.end())
@@ -119,10 +137,12 @@ func (s *Sidecar) toggleSets(w Window, in *Section, sets ...*directory) error {
 		}
 		all.numbers, all.blocks = append(all.numbers, part.numbers...), append(all.blocks, part.blocks...)
 	}
-	return s.blocks(in, all.blocks, func(i int, container []byte) error { return toggle(w.chunk(int(all.numbers[i])), container) })
+	return s.blocks(in, all.blocks, func(i int, container []byte) error {
+		return toggle(s.file.Kernels, w.chunk(int(all.numbers[i])), container)
+	})
 }
 
-func (s *Sidecar) directories(in *Section, sets []rowSet) ([]*directory, error) {
+func (s *Segment) directories(in *Section, sets []rowSet) ([]*directory, error) {
 	dirs := make([]*directory, len(sets))
 	return dirs, s.each(len(sets), func(i int) (err error) {
 		dirs[i], err = s.directory(in, sets[i].directory)
@@ -131,10 +151,14 @@ func (s *Sidecar) directories(in *Section, sets []rowSet) ([]*directory, error) 
 }
 
 // scratch returns an empty bitmap of so many words. Give it to release.
-func (s *Sidecar) scratch(words int) (selection.Bitmap, error) {
+func (s *Segment) scratch(words int) (selection.Bitmap, error) {
 	buf, err := s.file.Budget.Get(8 * words)
 	clear(buf)
 	return kernel.As[uint64](buf), err
 }
 
-func (s *Sidecar) release(b selection.Bitmap) { s.file.Budget.PutView(kernel.Bytes(b)) }
+func (s *Segment) release(b selection.Bitmap) {
+	if len(b) > 0 {
+		s.file.Budget.PutView(kernel.Bytes(b))
+	}
+}

@@ -19,7 +19,7 @@ type prover func(low, high *predicate.Key) predicate.Verdict
 
 // search finds the keys of a tree that pass a test.
 type search struct {
-	*Sidecar
+	*Segment
 	in    *Section
 	prove prover
 	// match, if set, tests a leaf's keys all at once, and not by halving.
@@ -27,6 +27,8 @@ type search struct {
 
 	spans  []span
 	values int64
+	// doubtful says that some key which was cut stands for values that pass and for others.
+	doubtful bool
 }
 
 var leaves = sync.Pool{New: func() any { return new(leaf) }}
@@ -46,10 +48,15 @@ func (s *search) run() error {
 		s.halve(entries, 0, len(entries), above(root, numbers[b]+1, nil), func(i int) {
 			if e := &entries[i]; !e.common() {
 				open, refs = append(open, e), append(refs, e.keys)
-			} else if s.prove(&e.low, &e.low) == predicate.EveryRow {
+			} else if s.admits(s.prove(&e.low, &e.low)) {
 				s.add(e.rank, e.rank+e.rows, 1)
 			}
 		})
+	}
+	if s.match == nil {
+		if err := s.fetchLeaves(s.in, open); err != nil {
+			return err
+		}
 	}
 	l := leaves.Get().(*leaf)
 	defer leaves.Put(l)
@@ -64,6 +71,39 @@ func (s *search) run() error {
 	})
 	slices.SortFunc(s.spans, func(a, b span) int { return cmp.Compare(a.from, b.from) })
 	return err
+}
+
+// admits reports whether the rows of a single key belong in the answer.
+func (s *search) admits(verdict predicate.Verdict) bool {
+	s.doubtful = s.doubtful || verdict == predicate.Unknown
+	return verdict != predicate.NoRow
+}
+
+// uncut returns a prover of a section's keys. One that was cut stands for every value that begins as it does.
+func (in *Section) uncut(prove prover) prover {
+	if in.Cut == 0 {
+		return prove
+	}
+	return func(low, high *predicate.Key) predicate.Verdict {
+		if !in.tree.textual {
+			if low = (&predicate.Key{Number: low.Number << in.Cut}); high != nil {
+				high = &predicate.Key{Number: high.Number<<in.Cut | (1<<in.Cut - 1)}
+			}
+		} else if high != nil && len(high.Text) >= in.Cut {
+			high = keyAfter(high.Text)
+		}
+		return prove(low, high)
+	}
+}
+
+// keyAfter returns a key above all that have a prefix, or nil if there is none.
+func keyAfter(prefix string) *predicate.Key {
+	for i := len(prefix) - 1; i >= 0; i-- {
+		if prefix[i] != 0xff {
+			return &predicate.Key{Text: prefix[:i] + string([]byte{prefix[i] + 1})}
+		}
+	}
+	return nil
 }
 
 // above returns a bound on the keys before entry i.
@@ -103,7 +143,7 @@ func (s *search) halveLeaf(l *leaf, of *entry, first, end int, bounds *[2]predic
 		}
 	}
 	switch verdict := s.prove(&bounds[0], &bounds[1]); {
-	case verdict == predicate.EveryRow:
+	case verdict == predicate.EveryRow, end-first == 1 && s.admits(verdict):
 		s.add(of.rank+l.rank(first), of.rank+l.rank(end), int64(end-first))
 	case verdict == predicate.Unknown && end-first > 1:
 		s.halveLeaf(l, of, first, (first+end)/2, bounds)

@@ -4,6 +4,9 @@ import (
 	"math/bits"
 	"slices"
 	"sort"
+	"sync"
+
+	"github.com/klauspost/compress/zstd"
 
 	"github.com/winnow/winnow/internal/base/kernel"
 	"github.com/winnow/winnow/internal/expr/predicate"
@@ -62,7 +65,7 @@ func (s *Section) decodeEntries(d *decoder, rank int64) []entry {
 		if s.tree.textual {
 			e.low.Text = string(low)
 		} else if !d.bad {
-			e.low.Number = numberKey(low)
+			e.low.Number = NumberKey(low)
 		}
 		e.rank, e.values, e.rows = rank, d.number(anyNumber-rank), d.number(anyNumber-rank)
 		e.keys, e.postings = d.ref(s.Length), d.ref(s.Length)
@@ -72,7 +75,7 @@ func (s *Section) decodeEntries(d *decoder, rank int64) []entry {
 	return entries
 }
 
-func (s *Sidecar) branch(in *Section, of *entry) ([]entry, error) {
+func (s *Segment) branch(in *Section, of *entry) ([]entry, error) {
 	return loadBlock(s, in, of.keys, func(d *decoder) ([]entry, int, error) {
 		size := len(d.rest)
 		entries := in.decodeEntries(d, of.rank)
@@ -87,7 +90,7 @@ func (s *Sidecar) branch(in *Section, of *entry) ([]entry, error) {
 }
 
 // branches loads the root's branches that have the given numbers.
-func (s *Sidecar) branches(in *Section, numbers []int) ([][]entry, error) {
+func (s *Segment) branches(in *Section, numbers []int) ([][]entry, error) {
 	loaded := make([][]entry, len(numbers))
 	return loaded, s.each(len(numbers), func(i int) (err error) {
 		loaded[i], err = s.branch(in, &in.tree.root[numbers[i]])
@@ -107,6 +110,7 @@ type leaf struct {
 	numbers []uint64
 	texts   encoding.Values
 	lengths []uint32
+	added   []byte
 }
 
 func sized[T any](buf []T, n int) []T { return slices.Grow(buf[:0], n)[:n] }
@@ -126,6 +130,7 @@ func (l *leaf) decode(k kernel.Set, payload []byte, of *entry, textual bool) err
 	l.lengths = sized(l.lengths, 2*n)
 	unpack(&d, l.lengths[:n], 31, k.Unpack32)
 	unpack(&d, l.lengths[n:], 31, k.Unpack32)
+	l.inflate(&d, l.lengths[n:])
 	data, offsets, last := l.texts.Data[:0], append(l.texts.Offsets[:0], 0), 0
 	for i := 0; i < n && !d.bad; i++ {
 		start, shared := len(data), int(l.lengths[i])
@@ -139,6 +144,37 @@ func (l *leaf) decode(k kernel.Set, payload []byte, of *entry, textual bool) err
 	return d.err("a leaf")
 }
 
+// The bytes that a leaf's keys add are a Zstandard frame if that is shorter than they are.
+var (
+	deflater = sync.OnceValue(func() *zstd.Encoder {
+		e, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithAllLitEntropyCompression(true),
+			zstd.WithEncoderCRC(false), zstd.WithWindowSize(mostLeafText), zstd.WithLowerEncoderMem(true))
+		return e
+	})
+	inflater = sync.OnceValue(func() *zstd.Decoder {
+		d, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(0), zstd.WithDecodeAllCapLimit(true), zstd.WithDecoderMaxMemory(2*mostLeafText))
+		return d
+	})
+)
+
+// inflate leaves d with the bytes that the keys add.
+func (l *leaf) inflate(d *decoder, added []uint32) {
+	var size int64
+	for _, n := range added {
+		size += int64(n)
+	}
+	if d.bad || size <= int64(len(d.rest)) {
+		return
+	}
+	if d.require(size <= mostLeafText); !d.bad {
+		const slack = 64 // with which the decoder is quicker
+		var err error
+		l.added, err = inflater().DecodeAll(d.rest, slices.Grow(l.added[:0], int(size)+slack))
+		d.rest = l.added
+		d.require(err == nil)
+	}
+}
+
 // rank returns the rank of key i's first row, within the leaf.
 func (l *leaf) rank(i int) int64 {
 	if i == 0 {
@@ -147,19 +183,19 @@ func (l *leaf) rank(i int) int64 {
 	return int64(l.ends[i-1])
 }
 
-// rowMask returns the mask for the power of two modulo which a file's rows are stored.
+// rowMask returns the mask for the power of two modulo which a section's units are stored.
 func rowMask(rows int64) uint32 { return uint32(1<<bits.Len64(uint64(max(rows, 1)-1)) - 1) }
 
 // decodeRows returns a leaf's rows from one place in it up to another, in buf.
-func (s *Sidecar) decodeRows(buf *[]uint32, payload []byte, of *entry, from, to int64) ([]uint32, error) {
+func (s *Segment) decodeRows(in *Section, buf *[]uint32, payload []byte, of *entry, from, to int64) ([]uint32, error) {
 	k, d := s.file.Kernels, decoder{rest: payload}
 	*buf = sized(*buf, int(min(of.rows, (to+packedRun-1)/packedRun*packedRun)))
 	unpack(&d, *buf, 32, k.Unpack32)
 	k.PrefixSum32((*buf)[:to], 0, 0)
-	rows, mask := (*buf)[from:to], rowMask(s.Rows)
+	rows, mask := (*buf)[from:to], rowMask(in.units())
 	for i := range rows {
 		rows[i] &= mask
 	}
-	d.require(len(rows) > 0 && int64(k.Max32(rows)) < s.Rows)
+	d.require(len(rows) > 0 && int64(k.Max32(rows)) < in.units())
 	return rows, d.err("a list of rows")
 }

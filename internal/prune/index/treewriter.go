@@ -5,8 +5,8 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/winnow/winnow/internal/base/lists"
 	"github.com/winnow/winnow/internal/base/selection"
-	"github.com/winnow/winnow/internal/format/parquet"
 )
 
 // The writer's choices, which readers do not depend on.
@@ -19,21 +19,30 @@ const (
 )
 
 // commonRows returns from how many rows a key gets a row set: enough to pay for its containers.
-func commonRows(fileRows int64) int64 { return min(max(fileRows/1024, 256), 1<<14) }
+func commonRows(kind Kind, units int64) int {
+	if kind == Trigrams { // size comes first, and a set has gaps where a leaf has whole rows
+		return int(min(32+8*units/ChunkRows, 1<<14))
+	}
+	return int(min(max(units/1024, 256), 1<<14))
+}
 
-// TreeWriter writes a column's section: first its nulls, then each key in order
+// TreeWriter writes a section of Values or Trigrams: first its nulls, then each key in order
 // followed by its rows in order, and last any slices.
 type TreeWriter struct {
-	w       *Writer
+	w       *Draft
+	units   int64
 	textual bool
 	set     setWriter
 	nulls   ref
-	begun   bool
 
-	root, branch node
-	previous     []byte // the last key added
-	common       int64  // the rows of the key being written, if it is common
-	rank, values int64
+	branches []node
+	// key is the one being written, and previous the one before. Nulls come while values is 0.
+	key, previous []byte
+	rows          []uint32 // of the key, until it proves common
+	count, next   int64    // of the key's rows so far, and the least that may follow
+	common        bool
+	commonRows    int
+	rank, values  int64
 
 	// The leaf being gathered.
 	low, text                     []byte
@@ -46,6 +55,7 @@ type TreeWriter struct {
 	nullRows int64
 	binRanks []int64
 	binKeys  []int64
+	spacing  spacing
 }
 
 // node is a list of entries being gathered.
@@ -72,37 +82,63 @@ func (n *node) encode() (e encoder) {
 	return append(e, n.entries...)
 }
 
-// BeginTree starts a section of Values or Trigrams.
-func (w *Writer) BeginTree(kind Kind, leaf *parquet.Leaf, name string) *TreeWriter {
-	w.begin(&Section{Kind: kind, Leaf: leaf.Index, Name: name, keyKind: keyKindOf(leaf)})
-	return &TreeWriter{w: w, textual: kind == Values && leaf.Domain.Textual(), set: setWriter{w: w}}
-}
-
-// AddNull says that a row is null.
-func (t *TreeWriter) AddNull(row int64) {
-	t.set.addRun(row, row+1)
-	t.nullRows++
-}
-
-// AddKey starts a key that has so many rows. A number is as AppendNumberKey gives it.
-func (t *TreeWriter) AddKey(key []byte, rows int64) {
-	t.endKey()
-	fileRows := t.w.manifest.Rows
-	if !t.textual && t.w.section.Kind == Values && t.rank*binCount >= int64(len(t.binRanks)+1)*(fileRows-t.nullRows) {
-		t.binRanks, t.binKeys = append(t.binRanks, t.rank), append(t.binKeys, numberKey(key))
+// NewTree starts on a draft that is to point at so many units.
+func (d *Draft) NewTree(units int64) *TreeWriter {
+	in := &d.section
+	t := &TreeWriter{w: d, units: units, textual: in.Textual(), set: setWriter{w: d, mostGaps: ChunkRows / 16}, common: true}
+	if t.commonRows = commonRows(in.Kind, units); in.Kind == Trigrams {
+		t.set.mostGaps = mostGaps
 	}
-	t.rank, t.values = t.rank+rows, t.values+1
-	if rows >= commonRows(fileRows) {
-		t.flushLeaf()
-		t.common = rows
-	} else {
+	return t
+}
+
+// AddKey starts a key, which is already cut. A number is as AppendNumberKey gives it. Rows that come before any key are nulls.
+func (t *TreeWriter) AddKey(key []byte) {
+	t.endKey()
+	if in := &t.w.section; !t.textual && in.Kind == Values && !in.Repeated && t.rank*binCount >= int64(len(t.binRanks)+1)*(t.units-t.nullRows) {
+		t.binRanks, t.binKeys = append(t.binRanks, t.rank), append(t.binKeys, NumberKey(key))
+	}
+	t.key, t.previous = append(t.previous[:0], key...), t.key
+	t.values++
+}
+
+// AddRows gives the key some rows, which ascend. One that it has already is passed over.
+func (t *TreeWriter) AddRows(rows []uint32) {
+	for _, row := range rows {
+		if int64(row) < t.next {
+			continue
+		}
+		t.count, t.next = t.count+1, int64(row)+1
+		if t.common {
+			t.set.addRun(int64(row), int64(row)+1)
+		} else if t.rows = append(t.rows, row); len(t.rows) == t.commonRows {
+			t.flushLeaf()
+			for _, row := range t.rows {
+				t.set.addRun(int64(row), int64(row)+1)
+			}
+			t.common = true
+		}
+	}
+}
+
+func (t *TreeWriter) endKey() {
+	switch {
+	case t.values == 0:
+		t.nulls, t.nullRows, t.count = t.set.finish(), t.count, 0
+	case t.common:
+		t.addEntry(t.key, 1, t.count, ref{}, t.set.finish())
+	default:
 		if len(t.counts) >= leafKeys || len(t.deltas) >= leafRows || t.textSize >= leafText {
 			t.flushLeaf()
 		}
-		t.addRareKey(key)
-		t.counts = append(t.counts, uint32(rows-1))
+		t.addRareKey(t.key)
+		t.counts = append(t.counts, uint32(t.count-1))
+		mask := rowMask(t.units)
+		for _, row := range t.rows {
+			t.deltas, t.lastRow = append(t.deltas, (row-t.lastRow)&mask), row
+		}
 	}
-	t.previous = append(t.previous[:0], key...)
+	t.rank, t.count, t.next, t.rows, t.common = t.rank+t.count, 0, 0, t.rows[:0], false
 }
 
 func (t *TreeWriter) addRareKey(key []byte) {
@@ -111,14 +147,14 @@ func (t *TreeWriter) addRareKey(key []byte) {
 		if first {
 			t.low = append(t.low[:0], key...)
 		} else {
-			t.gaps = append(t.gaps, uint64(numberKey(key)-numberKey(t.previous)-1))
+			gap := uint64(NumberKey(key) - NumberKey(t.previous) - 1)
+			t.gaps = append(t.gaps, gap)
+			t.spacing.add(bits.Len64(gap))
 		}
 		return
 	}
-	shared := 0
-	for shared < min(len(key), len(t.previous)) && key[shared] == t.previous[shared] {
-		shared++
-	}
+	shared := sharedPrefix(key, t.previous)
+	t.spacing.add(shared + 1)
 	if first { // just enough of the key to tell it from the one before
 		t.low, shared = append(t.low[:0], key[:min(len(key), shared+1)]...), 0
 	}
@@ -126,27 +162,18 @@ func (t *TreeWriter) addRareKey(key []byte) {
 	t.text, t.textSize = append(t.text, key[shared:]...), t.textSize+len(key)
 }
 
-// AddRows gives the key the rows in [from, to).
-func (t *TreeWriter) AddRows(from, to int64) {
-	if t.common > 0 {
-		t.set.addRun(from, to)
-		return
+// appendText appends the bytes that the leaf's keys add, compressed if that saves enough.
+func (t *TreeWriter) appendText(dst []byte) []byte {
+	const shortest = 256
+	start := len(dst)
+	if len(t.text) >= shortest && len(t.text) <= mostLeafText {
+		dst = deflater().EncodeAll(t.text, dst)
 	}
-	t.deltas = append(t.deltas, (uint32(from)-t.lastRow)&rowMask(t.w.manifest.Rows))
-	for range to - from - 1 {
-		t.deltas = append(t.deltas, 1)
+	if size := len(dst) - start; size == 0 || size > len(t.text)*7/8 {
+		dst = append(dst[:start], t.text...)
 	}
-	t.lastRow = uint32(to - 1)
-}
-
-func (t *TreeWriter) endKey() {
-	if !t.begun {
-		t.nulls, t.begun = t.set.finish(), true
-	}
-	if t.common > 0 {
-		t.addEntry(t.previous, 1, t.common, ref{}, t.set.finish())
-		t.common = 0
-	}
+	t.spacing.text, t.spacing.stored = t.spacing.text+int64(len(t.text)), t.spacing.stored+int64(len(dst)-start)
+	return dst
 }
 
 func (t *TreeWriter) flushLeaf() {
@@ -154,7 +181,7 @@ func (t *TreeWriter) flushLeaf() {
 		return
 	}
 	t.buf = appendPacked(t.buf[:0], t.counts)
-	t.buf = append(appendPacked(appendPacked(appendPacked(t.buf, t.gaps), t.shared), t.added), t.text...)
+	t.buf = t.appendText(appendPacked(appendPacked(appendPacked(t.buf, t.gaps), t.shared), t.added))
 	keys := t.w.block(t.buf)
 	t.buf = appendPacked(t.buf[:0], t.deltas)
 	t.addEntry(t.low, int64(len(t.counts)), int64(len(t.deltas)), keys, t.w.block(t.buf))
@@ -164,29 +191,22 @@ func (t *TreeWriter) flushLeaf() {
 
 func (t *TreeWriter) addEntry(low []byte, values, rows int64, keys, postings ref) {
 	const largestBranch = 64 << 10
-	t.branch.add(low, values, rows, keys, postings)
-	if t.branch.count == branchEntries || len(t.branch.entries) >= largestBranch {
-		t.flushBranch()
+	if n := len(t.branches); n == 0 || t.branches[n-1].count == branchEntries || len(t.branches[n-1].entries) >= largestBranch {
+		t.branches = append(t.branches, node{})
 	}
+	t.branches[len(t.branches)-1].add(low, values, rows, keys, postings)
 }
 
-func (t *TreeWriter) flushBranch() {
-	if b := &t.branch; b.count > 0 {
-		t.root.add(b.low, b.values, b.rows, t.w.block(b.encode()), ref{})
-		t.branch = node{}
-	}
-}
-
-// EndKeys returns the key at which each bin but the first begins. If there are
-// any, give AddBins every chunk's rows before End.
-func (t *TreeWriter) EndKeys() (binKeys []int64) {
+// EndKeys returns the key at which each bin but the first would begin, and about how large the section is without
+// its slices and with them. To have slices, give AddBins every chunk's rows before End.
+func (t *TreeWriter) EndKeys() (binKeys []int64, size, sliced int64) {
 	t.endKey()
 	t.flushLeaf()
-	t.flushBranch()
 	if t.values < binnedValues {
 		t.binRanks, t.binKeys = nil, nil
 	}
-	return t.binKeys
+	size = t.w.Size() + lists.Sum(t.branches, func(b node) int64 { return int64(len(b.entries)) })
+	return t.binKeys, size, size + t.units*int64(bits.Len(uint(len(t.binRanks))))/8
 }
 
 // AddBins writes a chunk's slices, given the bin of each of its rows, with 0 for a null.
@@ -203,11 +223,18 @@ func (t *TreeWriter) AddBins(chunk int, bins *[ChunkRows]uint8) {
 	}
 }
 
-// End finishes the section, after EndKeys.
+// End finishes the section, after EndKeys. The branches come last, so that one request fetches them all.
 func (t *TreeWriter) End() error {
-	details := t.root.encode()
-	t.w.section.tree.values = t.values
+	sliced := t.set.finish()
+	var root node
+	for _, b := range t.branches {
+		root.add(b.low, b.values, b.rows, t.w.block(b.encode()), ref{})
+	}
+	details := root.encode()
 	if t.w.section.Kind == Values {
+		if sliced.Length == 0 {
+			t.binRanks = nil
+		}
 		details.ref(t.nulls)
 		details.number(int64(len(t.binRanks)))
 		last := int64(0)
@@ -215,7 +242,8 @@ func (t *TreeWriter) End() error {
 			details.number(rank - last)
 			last = rank
 		}
-		details.ref(t.set.finish())
+		details.ref(sliced)
 	}
-	return t.w.end(details)
+	t.w.section.details = details
+	return t.w.err
 }

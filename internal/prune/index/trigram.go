@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/winnow/winnow/internal/expr/predicate"
@@ -12,7 +13,7 @@ import (
 
 // A trigram is three bytes in a row of a value, with A to Z in lower case, as a
 // big-endian number. A value that holds a text holds all its trigrams, so their
-// rows are candidates, which the scan then tests.
+// units are candidates, which the scan then tests.
 
 // Fold gives the byte that stands for another in a trigram.
 func Fold(b byte) uint32 {
@@ -60,9 +61,14 @@ func CountTrigrams(test *predicate.Test) (n int) {
 	return n
 }
 
-// LookupTrigrams finds the rarest trigrams of a test for which CountTrigrams is above 0.
-func (s *Sidecar) LookupTrigrams(in *Section, test *predicate.Test) (*Answer, error) {
-	a := &Answer{Section: in, sidecar: s}
+// lookupTrigrams finds the rarest trigrams of a test.
+func (s *Segment) lookupTrigrams(in *Section, test *predicate.Test) (*Answer, error) {
+	a, units := &Answer{Section: in, segment: s}, float64(max(in.units(), 1))
+	// A trigram is in far more units than rows, so it takes more of them to rule one out, and each is cheaper to read.
+	most, commonest := 8, 0.5
+	if in.Grain > 0 {
+		most, commonest = 48, 0.9
+	}
 	for _, needles := range test.Needles() {
 		spans, err := s.findTrigrams(in, trigramsOf(needles))
 		if err != nil {
@@ -72,11 +78,11 @@ func (s *Sidecar) LookupTrigrams(in *Section, test *predicate.Test) (*Answer, er
 		share := 1.0
 		for i, each := range spans {
 			// Trigrams of one text come together more often than by chance.
-			part := float64(each.to-each.from) / float64(max(s.Rows, 1))
-			const most, commonest, enough = 8, 0.5, 0.05
+			part := float64(each.to-each.from) / units
+			const enough = 0.01
 			if i == 0 {
 				share = part
-			} else if i == most || part > commonest || share*float64(s.Rows) < enough {
+			} else if i == most || part > commonest || share*units < enough {
 				break
 			} else {
 				share *= math.Sqrt(part)
@@ -86,7 +92,8 @@ func (s *Sidecar) LookupTrigrams(in *Section, test *predicate.Test) (*Answer, er
 				return nil, err
 			}
 			chosen = append(chosen, p)
-			a.Cost.add(s.costOf(p))
+			cost := s.costOf(p)
+			a.Cost.Once += (cost.Once+cost.PerWindow)/s.overlap() + cost.PerRow*units
 		}
 		if chosen != nil {
 			a.alternatives, a.Values = append(a.alternatives, chosen), a.Values+int64(len(chosen))
@@ -97,10 +104,10 @@ func (s *Sidecar) LookupTrigrams(in *Section, test *predicate.Test) (*Answer, er
 }
 
 // findTrigrams returns each trigram's ranks, the rarest first, or nothing if some trigram is in no value.
-func (s *Sidecar) findTrigrams(in *Section, trigrams []int64) ([]span, error) {
+func (s *Segment) findTrigrams(in *Section, trigrams []int64) ([]span, error) {
 	spans := make([]span, len(trigrams))
 	err := s.each(len(trigrams), func(i int) error {
-		found := search{Sidecar: s, in: in, prove: func(low, high *predicate.Key) predicate.Verdict {
+		found := search{Segment: s, in: in, prove: func(low, high *predicate.Key) predicate.Verdict {
 			switch {
 			case low.Number > trigrams[i] || high != nil && high.Number < trigrams[i]:
 				return predicate.NoRow
@@ -122,25 +129,39 @@ func (s *Sidecar) findTrigrams(in *Section, trigrams []int64) ([]span, error) {
 	return spans, nil
 }
 
-func oneLacks(all []*postings, from, to int64) bool {
-	return slices.ContainsFunc(all, func(p *postings) bool { return p.lacks(from, to) })
-}
-
-// fillCandidates sets, in an empty window, the rows that have all the trigrams of an alternative.
+// fillCandidates sets, in an empty window, the units that have all the trigrams of an alternative.
 func (a *Answer) fillCandidates(w Window) error {
-	s, words := a.sidecar, len(w.Bits)
+	s := a.segment
 	for _, all := range a.alternatives {
-		work, err := s.scratch(len(all) * words)
+		inAll, err := s.scratch(len(w.Bits))
 		if err != nil {
 			return err
 		}
-		each := func(i int) Window { return Window{w.First, work[i*words:][:words]} }
-		err = s.each(len(all), func(i int) error { return s.togglePostings(each(i), all[i]) })
-		for i := 1; i < len(all); i++ {
-			each(0).Bits.And(each(i).Bits)
-		}
-		w.Bits.Or(each(0).Bits)
-		s.release(work)
+		inAll.Fill(64*len(inAll), true)
+		var mu sync.Mutex
+		err = s.each(len(all), func(i int) error {
+			mu.Lock()
+			first, last := inAll.Next(0), inAll.Last()
+			mu.Unlock()
+			if first < 0 {
+				return nil
+			}
+			if err := s.load(all[i]); err != nil {
+				return err
+			}
+			one, err := s.scratch((last/ChunkRows - first/ChunkRows + 1) * chunkWords)
+			if err != nil {
+				return err
+			}
+			defer s.release(one)
+			err = s.togglePostings(Window{first / ChunkRows, one}, all[i])
+			mu.Lock()
+			defer mu.Unlock()
+			inAll[first/ChunkRows*chunkWords:][:len(one)].And(one)
+			return err
+		})
+		w.Bits.Or(inAll)
+		s.release(inAll)
 		if err != nil {
 			return err
 		}

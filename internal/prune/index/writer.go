@@ -2,177 +2,132 @@ package index
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/binary"
 	"hash/crc32"
 	"io"
-	"math/bits"
+	"slices"
+	"strings"
 
-	"github.com/winnow/winnow/internal/base/kernel"
-	"github.com/winnow/winnow/internal/base/selection"
+	"github.com/winnow/winnow/internal/base/lists"
+	"github.com/winnow/winnow/internal/io/spool"
 )
 
-// Writer streams a sidecar, one section after another. Its first failure ends
-// it, and is returned when a section or the sidecar ends.
-type Writer struct {
-	out      *bufio.Writer
-	size     int64
-	manifest Manifest
-	section  *Section
-	err      error
+// Draft holds a section until its segment is written, so that sections can be made side by side, and made
+// again if they come out too large. Its first failure ends it, and is returned when the section ends.
+type Draft struct {
+	section Section
+	held    spool.Spool
+	buf     []byte
+	origin  int64 // from which its blocks are placed
+	err     error
 }
 
-// NewWriter starts a sidecar for the file with the given binding.
-func NewWriter(out io.Writer, binding Binding) *Writer {
-	w := &Writer{out: bufio.NewWriterSize(out, 64<<10), manifest: Manifest{Binding: binding}, section: new(Section)}
-	w.write([]byte(magic))
-	return w
+// NewDraft starts a section. Close the result.
+func NewDraft(design Design) *Draft {
+	return &Draft{section: Section{Design: design}, held: spool.Spool{InMemory: 1 << 20}}
 }
+
+// Size returns how much has been written.
+func (d *Draft) Size() int64 { return d.section.Length }
 
 // Err returns the first failure so far.
-func (w *Writer) Err() error { return w.err }
+func (d *Draft) Err() error { return d.err }
 
-func (w *Writer) write(p []byte) {
-	if w.err == nil {
-		_, w.err = w.out.Write(p)
+// Close frees the draft.
+func (d *Draft) Close() { d.held.Close() }
+
+func (d *Draft) write(p []byte) {
+	d.section.Length, d.section.sum = d.section.Length+int64(len(p)), crc32.Update(d.section.sum, castagnoli, p)
+	if d.buf = append(d.buf, p...); len(d.buf) >= 64<<10 {
+		d.flush()
 	}
-	w.size += int64(len(p))
-	w.section.sum = crc32.Update(w.section.sum, castagnoli, p)
 }
 
-func (w *Writer) block(payload []byte) ref {
-	at := ref{Offset: w.size - w.section.Offset, Length: int64(len(payload) + sumSize)}
-	w.write(binary.LittleEndian.AppendUint32(payload, checksum(payload, at.Offset)))
+func (d *Draft) flush() {
+	if d.err == nil {
+		_, d.err = d.held.Write(d.buf)
+	}
+	d.buf = d.buf[:0]
+}
+
+func sealed(payload []byte, offset int64) []byte {
+	return binary.LittleEndian.AppendUint32(payload, checksum(payload, offset))
+}
+
+func (d *Draft) block(payload []byte) ref {
+	at := ref{Offset: d.Size() - d.origin, Length: int64(len(payload) + sumSize)}
+	d.write(sealed(payload, at.Offset))
 	return at
 }
 
-func (w *Writer) begin(s *Section) { w.section, s.Offset = s, w.size }
-
-func (w *Writer) end(details []byte) error {
-	w.section.Length, w.section.details = w.size-w.section.Offset, details
-	w.manifest.Sections, w.section = append(w.manifest.Sections, w.section), new(Section)
-	return w.err
+// Part is a finished section, ready to go into a segment.
+type Part struct {
+	section Section
+	writeTo func(io.Writer) error
 }
 
-// Copy adds a section of another sidecar of the same file.
-func (w *Writer) Copy(from *Sidecar, section *Section) error {
-	copied := *section
-	copied.Offset = w.size
-	w.size, w.manifest.Sections = w.size+section.Length, append(w.manifest.Sections, &copied)
-	return from.CopySection(w.out, section)
+// Part returns the section, which lasts until the draft is closed.
+func (d *Draft) Part() Part {
+	d.flush()
+	return Part{d.section, func(out io.Writer) error {
+		_, err := io.Copy(out, io.NewSectionReader(&d.held, 0, d.Size()))
+		return cmp.Or(d.err, err)
+	}}
 }
 
-// Written returns the manifest and the sidecar's size, after Close.
-func (w *Writer) Written() (*Manifest, int64) { return &w.manifest, w.size }
+// Part returns a section for another segment that has the same files in the same order.
+func (s *Segment) Part(section *Section) Part {
+	return Part{*section, func(out io.Writer) error { return s.copySection(out, section) }}
+}
 
-// Close writes the manifest.
-func (w *Writer) Close() error {
-	at := w.block(w.manifest.encode())
-	trailer := binary.LittleEndian.AppendUint32(nil, uint32(at.Length))
-	w.write(append(binary.LittleEndian.AppendUint32(trailer, version), magic...))
-	if w.err != nil {
-		return w.err
+// Contents are what a new segment holds.
+type Contents struct {
+	Managed bool
+	Shape   uint64
+	Outline []byte
+	Members []*Member
+	// Parts are the indexes, and then the page locations that the members refer to.
+	Parts []Part
+}
+
+// ByName orders members.
+func ByName(a, b *Member) int { return strings.Compare(a.Name, b.Name) }
+
+func (c *Contents) manifest() *Manifest {
+	m := &Manifest{Files: len(c.Members), Managed: c.Managed, Shape: c.Shape, Outline: c.Outline}
+	m.Rows = lists.Sum(c.Members, func(each *Member) int64 { return each.Rows })
+	for _, each := range c.Members {
+		m.fingerprints += fingerprint(each.Name, each.Version, c.Managed)
 	}
-	return w.out.Flush()
+	for i, end := range [...]*Member{slices.MinFunc(c.Members, ByName), slices.MaxFunc(c.Members, ByName)} {
+		m.ends[i] = fingerprint(end.Name, end.Version, c.Managed)
+	}
+	return m
 }
 
-// setWriter writes a row set. Nothing else may be written until it is finished.
-type setWriter struct {
-	w *Writer
-	// The chunk being gathered, as runs of first and last rows, and how many those hold.
-	number int
-	runs   [][2]uint16
-	rows   int
+// Write writes the segment.
+func (c *Contents) Write(to io.Writer) error {
+	files := NewDraft(Design{Subject: Subject{Kind: Files}})
+	defer files.Close()
+	var blocks encoder
+	for block := range slices.Chunk(c.Members, blockFiles) {
+		blocks.ref(files.block(encodeMembers(block)))
+	}
+	files.section.details = blocks
 
-	directory       encoder
-	containers, end int // so far, and the number of the last
-	buf             []byte
-}
-
-// addRun adds the rows in [from, to), which come after all before.
-func (s *setWriter) addRun(from, to int64) {
-	for from < to {
-		if number := int(from / ChunkRows); number != s.number {
-			s.flush()
-			s.number = number
+	out, m, size := bufio.NewWriterSize(to, 64<<10), c.manifest(), int64(len(magic))
+	_, _ = out.WriteString(magic) // Flush reports any failure
+	for _, part := range append(slices.Clip(c.Parts), files.Part()) {
+		if err := part.writeTo(out); err != nil {
+			return err
 		}
-		stop := min(to, int64(s.number+1)*ChunkRows)
-		if last := len(s.runs) - 1; last >= 0 && s.runs[last][1]+1 == uint16(from) {
-			s.runs[last][1] = uint16(stop - 1)
-		} else {
-			s.runs = append(s.runs, [2]uint16{uint16(from), uint16(stop - 1)})
-		}
-		s.rows, from = s.rows+int(stop-from), stop
+		section := part.section
+		section.Offset, section.starts = size, unitStarts(c.Members, section.Grain)
+		m.Sections, size = append(m.Sections, &section), section.End()
 	}
-}
-
-// addChunk adds a whole container.
-func (s *setWriter) addChunk(number int, rows selection.Bitmap) {
-	runs, carry := 0, uint64(0)
-	for _, word := range rows {
-		runs, carry = runs+bits.OnesCount64(word&^(word<<1|carry)), word>>63
-	}
-	if words := selection.Words(rows.Last() + 1); 8*words < min(4*runs, 2*rows.Count()) {
-		s.flush()
-		s.number = number
-		s.writeBitmap(rows[:words])
-		return
-	}
-	for row := rows.Next(0); row >= 0; row = rows.Next(row + 1) {
-		s.addRun(int64(number)*ChunkRows+int64(row), int64(number)*ChunkRows+int64(row)+1)
-	}
-}
-
-// flush writes the chunk in the smallest of the three forms.
-func (s *setWriter) flush() {
-	if s.rows == 0 {
-		return
-	}
-	le, words := binary.LittleEndian, selection.Words(int(s.runs[len(s.runs)-1][1])+1)
-	switch min(2*s.rows, 4*len(s.runs), 8*words) {
-	case 2 * s.rows:
-		s.buf = append(s.buf[:0], arrayContainer)
-		for _, run := range s.runs {
-			for row := int(run[0]); row <= int(run[1]); row++ {
-				s.buf = le.AppendUint16(s.buf, uint16(row))
-			}
-		}
-		s.writeContainer()
-	case 8 * words:
-		var rows [chunkWords]uint64
-		for _, run := range s.runs {
-			selection.Bitmap(rows[:]).SetRange(int(run[0]), int(run[1])+1)
-		}
-		s.writeBitmap(rows[:words])
-	default:
-		s.buf = append(s.buf[:0], runContainer)
-		for _, run := range s.runs {
-			s.buf = le.AppendUint16(le.AppendUint16(s.buf, run[0]), run[1]-run[0])
-		}
-		s.writeContainer()
-	}
-	s.runs, s.rows = s.runs[:0], 0
-}
-
-func (s *setWriter) writeBitmap(words []uint64) {
-	s.buf = append(append(s.buf[:0], bitmapContainer), kernel.Bytes(words)...)
-	s.writeContainer()
-}
-
-func (s *setWriter) writeContainer() {
-	s.directory.number(int64(s.number - s.end))
-	s.directory.number(s.w.block(s.buf).Length)
-	s.containers, s.end = s.containers+1, s.number
-}
-
-// finish returns the set's directory, or nothing if it is empty. Another set may then begin.
-func (s *setWriter) finish() ref {
-	s.flush()
-	if s.containers == 0 {
-		return ref{}
-	}
-	var count encoder
-	count.number(int64(s.containers))
-	at := s.w.block(append(count, s.directory...))
-	s.directory, s.containers, s.end = s.directory[:0], 0, 0
-	return at
+	block := sealed(m.encode(), size)
+	trailer := binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint32(nil, uint32(len(block))), version)
+	_, _ = out.Write(slices.Concat(block, trailer, []byte(magic)))
+	return out.Flush()
 }

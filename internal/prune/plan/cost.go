@@ -11,7 +11,7 @@ import (
 	"github.com/winnow/winnow/internal/read/column"
 )
 
-// This file is the cost model; indexcost.go adds the costs of sidecars. Skipping has a
+// This file is the cost model; indexcost.go adds the costs of indexes. Skipping has a
 // price, and each choice here weighs it against the likely saving, in nanoseconds. Only
 // the costs' order of magnitude matters, and a wrong guess costs time, never rows.
 const (

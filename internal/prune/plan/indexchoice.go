@@ -3,6 +3,7 @@ package plan
 import (
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/winnow/winnow/internal/base/draw"
@@ -13,13 +14,13 @@ import (
 // quickSearch is what may be spent on any test, just to learn how many rows pass.
 const quickSearch = 50e3
 
-// estimate returns the part of the file's rows that pass a step, where its index tells that cheaply.
+// estimate returns the part of the segment's rows that pass a step, where its index tells that cheaply.
 func (e *evidence) estimate(step *Step) float64 {
 	if len(e.plan.Steps) == 1 || !indexable(step.Node) {
 		return step.Share
 	}
 	for _, kind := range [...]index.Kind{index.Values, index.Trigrams} {
-		if l := e.fileIndex.lookup(step.Node.Test, kind); l != nil && (l.searchCost < quickSearch || l.answer.Load() != nil) {
+		if l := e.fileIndex.lookup(step.Node, kind); l != nil && (l.searchCost < quickSearch || l.answer.Load() != nil) {
 			if a := e.search(l); a != nil {
 				return max(e.share(a), 1e-12)
 			}
@@ -28,7 +29,7 @@ func (e *evidence) estimate(step *Step) float64 {
 	return step.Share
 }
 
-func (e *evidence) share(a *index.Answer) float64 { return a.Rows / float64(e.fileIndex.sidecar.Rows) }
+func (e *evidence) share(a *index.Answer) float64 { return a.Rows / float64(max(1, e.fileIndex.Rows)) }
 
 // guess returns the step's Share, or without evidence a usual share. The
 // values of an = or an IN that no dictionary knows are most often unique keys.
@@ -36,43 +37,38 @@ func (s *Step) guess() float64 {
 	switch {
 	case s.Share > 0:
 		return s.Share
-	case s.Node.Op == predicate.Column && s.Node.Test.ListsValues():
+	case indexable(s.Node) && s.Node.Test.ListsValues():
 		return 1e-4
 	}
 	return 0.5
 }
 
 // choose returns the answer to use for a test in this row group, or nil to test its rows.
-func (e *evidence) choose(step *Step, test *predicate.Test, others []Step) *index.Answer {
-	values, trigrams := e.fileIndex.lookup(test, index.Values), e.fileIndex.lookup(test, index.Trigrams)
-	if values == nil && trigrams == nil {
+func (e *evidence) choose(step *Step, n *predicate.Node, others []Step) *index.Answer {
+	x := e.fileIndex
+	lookups := e.Indexes.lookupsOf(x.segmentIndex, n)
+	if len(lookups) == 0 && n.Op != predicate.Keyed {
 		e.Trace.note(step, Index, "the column has no index that serves this condition")
-		return nil
 	}
-	order := [...]*lookup{values, trigrams}
-	if values != nil && trigrams != nil && values.class == predicate.EachValue && values.searchCost > max(trigrams.searchCost, 20*quickSearch) &&
-		e.Indexes.Policy != Scale {
-		order = [...]*lookup{trigrams, values}
+	if i := slices.IndexFunc(lookups, func(l *lookup) bool { return l.whole.Load() }); i >= 0 {
+		return lookups[i].answer.Load()
 	}
-	for _, l := range order {
-		if l == nil {
-			continue
-		}
+	for _, l := range lookups {
 		var use bool
 		var why func() string
 		switch e.Indexes.Policy {
 		case Always:
 			use, why = true, func() string { return "the policy is always" }
 		case Scale:
-			use, why = e.byScale(l)
+			use, why = e.Indexes.byScale(x.segmentIndex, l)
 		default:
 			use, why = e.byCost(step, l, others)
 		}
-		if use && e.search(l) == nil || e.fileIndex.failed.Load() {
+		if use && e.search(l) == nil || x.failed() {
 			return nil
 		}
 		if e.Trace != nil {
-			e.Trace.chose(step, e.group.File.Name(), e.plan.Index, use, e.describe(l)+why())
+			e.Trace.chose(step, e.group.File.Name(), e.plan.Index, use, x.describe(l)+why())
 		}
 		if use {
 			l.paid.Store(true)
@@ -83,20 +79,20 @@ func (e *evidence) choose(step *Step, test *predicate.Test, others []Step) *inde
 }
 
 // byScale chooses by Druid's rule: an index is used unless the test spans too many distinct
-// values for the file's rows. Lists of values and trigrams always use their index.
-func (e *evidence) byScale(l *lookup) (bool, func() string) {
-	values, scale, subject, flag := l.section.Distinct(), e.Indexes.PredicateScale, "the column has", "predicate"
+// values for the segment's rows. Lists of values and trigrams always use their index.
+func (ix *Indexes) byScale(x *segmentIndex, l *lookup) (bool, func() string) {
+	values, scale, subject, flag := l.section.Distinct(), ix.PredicateScale, "the column has", "predicate"
 	if l.section.Kind == index.Trigrams || l.class == predicate.Points {
 		return true, func() string { return "no scale applies to such a lookup" }
 	}
 	if l.class == predicate.Ranges {
-		a := e.search(l)
+		a := ix.search(x, l)
 		if a == nil {
 			return false, nil
 		}
-		values, scale, subject, flag = a.Values, e.Indexes.RangeScale, "the range has", "range"
+		values, scale, subject, flag = a.Values, ix.RangeScale, "the range has", "range"
 	}
-	rows := e.fileIndex.sidecar.Rows
+	rows := x.Rows
 	most := math.Ceil(scale * float64(rows))
 	use := float64(values) <= most
 	return use, func() string {
@@ -123,12 +119,12 @@ func (e *evidence) byCost(step *Step, l *lookup, others []Step) (bool, func() st
 	}
 	share := e.share(a)
 	from, to := e.plan.Rows.Hull(0, e.group.Rows)
-	cost := m.afterIndex(share, a.Exact())
+	cost := m.afterIndex(share, a)
 	if !a.Few() {
-		cost += a.Cost.Window(to-from, e.fileIndex.sidecar.Rows) + windowCost*float64(to-from) + selectionCost*m.rows
+		cost += a.Cost.Window(to-from, e.fileIndex.Rows) + windowCost*float64(to-from) + selectionCost*m.rows
 	}
 	scan := m.byScan(share)
-	if !l.paid.Load() { // this choice is the whole file's, so one unusual group must not make it
+	if !l.paid.Load() { // this choice is the whole segment's, so one unusual group must not make it
 		cost += m.shared(a.Cost.Once, share)
 		scan = min(scan, float64(l.scanNanos.Add(int64(scan)))/float64(l.scans.Add(1)))
 	}
@@ -136,20 +132,23 @@ func (e *evidence) byCost(step *Step, l *lookup, others []Step) (bool, func() st
 }
 
 func (m *model) compare(what string, cost, scan float64) string {
-	round := func(nanos float64) time.Duration {
-		return time.Duration(nanos).Round(time.Duration(max(1, math.Pow(10, math.Floor(math.Log10(max(nanos, 1)))-1))))
-	}
-	return fmt.Sprintf("with %s in play in row group %d, %s takes about %v and a scan %v", draw.Counted(int64(m.rows), "row"), m.plan.Index, what, round(cost), round(scan))
+	return fmt.Sprintf("with %s in play in row group %d, %s takes about %v and a scan %v", draw.Counted(int64(m.rows), "row"), m.plan.Index, what, roughly(cost), roughly(scan))
+}
+
+func roughly(nanos float64) string {
+	return time.Duration(nanos).Round(time.Duration(max(1, math.Pow(10, math.Floor(math.Log10(max(nanos, 1)))-1)))).String()
 }
 
 // describe says what is known of a lookup's size.
-func (e *evidence) describe(l *lookup) string {
-	a, name, rows := l.answer.Load(), l.section.Name, e.fileIndex.sidecar.Rows
+func (x *segmentIndex) describe(l *lookup) string {
+	a, name, rows := l.answer.Load(), l.section.Name, x.Rows
 	switch {
 	case a == nil:
 		return name + ": "
 	case a.Exact():
 		return fmt.Sprintf("%s: %d of %s and %.0f of %s match; ", name, a.Values, draw.Counted(l.section.Distinct(), "value"), a.Rows, draw.Counted(rows, "row"))
+	case l.section.Kind == index.Values:
+		return fmt.Sprintf("%s: its shortened keys leave %.0f of %s to verify; ", name, a.Rows, draw.Counted(rows, "row"))
 	}
 	return fmt.Sprintf("%s: %s leave about %.0f of %s to verify; ", name, draw.Counted(a.Values, "trigram"), math.Ceil(a.Rows), draw.Counted(rows, "row"))
 }

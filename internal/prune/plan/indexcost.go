@@ -10,6 +10,7 @@ import (
 	"github.com/winnow/winnow/internal/expr/predicate"
 	"github.com/winnow/winnow/internal/format/codec"
 	"github.com/winnow/winnow/internal/format/parquet"
+	"github.com/winnow/winnow/internal/prune/index"
 	"github.com/winnow/winnow/internal/read/column"
 )
 
@@ -21,6 +22,7 @@ const (
 	selectionCost = 0.07 // for each row in play, to turn them into a selection
 	// To test a row's value, by its kind.
 	numberCost, codeCost, patternCost, textCost = 0.4, 0.9, 3, 20
+	expressionCost                              = 40   // to read a row's inputs and evaluate an expression
 	pickCost                                    = 4    // to pick a row out from among those not in play
 	copyCost                                    = 0.15 // for each byte of a local page, which unlike a footer is seldom in the CPU's cache
 	// remoteStreams is how many times one connection's bandwidth a scan is taken to get.
@@ -49,17 +51,20 @@ func (e *evidence) groupsAhead(reached int64) float64 {
 // indexableBytes returns the size of the group's chunks that an index might spare testing.
 func (e *evidence) indexableBytes() (stored, uncompressed int64) {
 	for _, step := range e.plan.Steps {
-		eachIndexable(step.Node, func(test *predicate.Test) {
-			if c, _ := e.chunk(test); c != nil {
+		eachIndexable(step.Node, func(n *predicate.Node) {
+			if c, _ := e.chunk(n.Test); c != nil {
 				stored, uncompressed = stored+c.Pages.Length, uncompressed+c.UncompressedSize
 			}
 		})
+	}
+	if stored == 0 { // only expressions are left
+		return e.groupSize()
 	}
 	return stored, uncompressed
 }
 
 // nearlyDone reports whether statistics have left one row group of many, so
-// small that testing it takes no longer than opening and searching a sidecar.
+// small that testing it takes no longer than opening and searching a segment.
 func (e *evidence) nearlyDone() bool {
 	if e.plan.Peers != 1 || len(e.group.File.Footer.GroupRows) <= parquet.BlockGroups || e.reach.entered.Load() > 1 {
 		return false
@@ -68,14 +73,14 @@ func (e *evidence) nearlyDone() bool {
 	return uncompressed <= 128<<10
 }
 
-// lookingPays reports whether so much is at stake that a remote sidecar, if
+// lookingPays reports whether so much is at stake that a remote index, if
 // there is one, would be worth the round trips to find and search it.
 func (e *evidence) lookingPays() bool {
 	stored, _ := e.indexableBytes()
 	const roundTrips, leastInFile = 4, 512 << 10
 	file := e.group.File
 	inFile := float64(stored) * e.cover() / float64(e.group.Rows) * e.groupsAhead(e.reach.entered.Load()-e.prunedSoFar())
-	if !file.Remote() { // the data is local, and only its sidecar is remote
+	if !file.Remote() { // the data is local, and only its index is remote
 		return inFile > 64<<20
 	}
 	return inFile > leastInFile && inFile*float64(max(1, file.Metrics.Get(metrics.FilesPlanned))) > roundTrips*float64(file.Price().RoundTrip())
@@ -137,9 +142,10 @@ func (m *model) needed(share float64) float64 {
 
 // shared returns this group's part of work that is done once, while other threads wait.
 func (m *model) shared(nanos, share float64) float64 {
-	groups := min(m.groups, max(1, m.needed(share)))
-	if file := m.group.File; file.Remote() { // files wait side by side
-		return nanos / groups / float64(min(max(1, file.Metrics.Get(metrics.FilesPlanned)), 16))
+	files := float64(max(1, m.fileIndex.files.Load()))
+	groups := min(m.groups*files, max(1, m.needed(share)))
+	if file := m.group.File; file.Remote() { // segments wait side by side
+		return nanos / groups / min(max(1, float64(file.Metrics.Get(metrics.FilesPlanned))/files), 16)
 	}
 	const rowsForThread = 1 << 18 // a larger group is split among them
 	idle := max(1.5, groups*max(1, m.rows/rowsForThread))
@@ -164,19 +170,24 @@ func (m *model) narrowing(share float64) float64 {
 
 // afterIndex returns the cost of what is left to do once an index has answered.
 // That includes the pages of the matches, if the column is also output.
-func (m *model) afterIndex(share float64, exact bool) float64 {
+func (m *model) afterIndex(share float64, a *index.Answer) float64 {
 	left := m.rows * m.narrowing(share)
 	cost := m.scanOthers(left)
 	leaf := m.test.Field.Leaf
-	if !exact {
-		cost += m.scanTest(left)
+	if !a.Exact() { // the rows of a unit lie in one page
+		cost += min(m.scanTest(left), m.scanTest(left/float64(int64(1)<<a.Section.Grain))+left*patternCost)
 	} else if slices.Contains(m.Outputs, leaf) {
 		cost += m.scanLeaf(leaf, left*m.othersShare, 0)
 	}
 	return cost * min(1, m.needed(share))
 }
 
-func (m *model) scanTest(rows float64) float64 { return m.scanLeaf(m.test.Field.Leaf, rows, 1) }
+func (m *model) scanTest(rows float64) float64 {
+	if m.test.Field.Virtual() { // it stands for an expression
+		return rows * expressionCost
+	}
+	return m.scanLeaf(m.test.Field.Leaf, rows, 1)
+}
 
 func (m *model) scanOthers(rows float64) (cost float64) {
 	for i := range m.others {

@@ -13,9 +13,15 @@ import (
 // indexes divides each step into what indexes answer and what is left to test.
 // The most selective goes first, so that each choice sees the fewest rows in play.
 func (e *evidence) indexes() {
-	x, g := e.sidecar(), e.plan
-	if x == nil {
+	if e.indexed {
 		return
+	}
+	x, g := e.index(), e.plan
+	if e.indexed = true; x == nil {
+		return
+	}
+	for _, c := range e.keyed(x.segmentIndex) {
+		e.byExpressions(c)
 	}
 	pending := slices.Clone(g.Steps)
 	for i := range pending {
@@ -24,19 +30,47 @@ func (e *evidence) indexes() {
 	slices.SortStableFunc(pending, func(a, b Step) int { return cmp.Compare(a.guess(), b.guess()) })
 	var rest []Step
 	for i, step := range pending {
-		p := e.divide(&step, step.Node, slices.Concat(rest, pending[i+1:]))
-		if p.uses > 0 && !x.failed.Load() {
-			rows, sure, err := e.evaluate(&p, step.Sure)
-			if !e.abandon(x, err) && !e.adopt(&step, &p, rows, sure) {
-				if len(g.Rows) == 0 {
-					return
-				}
-				continue
-			}
+		if step.verifies || !e.answers(&step, slices.Concat(rest, pending[i+1:])) {
+			rest = append(rest, step)
+		} else if len(g.Rows) == 0 {
+			return
 		}
-		rest = append(rest, step)
 	}
 	g.Steps = rest
+}
+
+// answers narrows the group by the indexes that are chosen for a step, and reports whether
+// the step is then no longer needed. others are the steps that rows must also pass.
+func (e *evidence) answers(step *Step, others []Step) bool {
+	p := divide(step.Node, func(n *predicate.Node) *index.Answer { return e.choose(step, n, others) })
+	if p.uses == 0 || e.fileIndex.failed() {
+		return false
+	}
+	rows, sure, err := e.evaluate(&p, step.Sure)
+	return !e.abandon(err) && !e.adopt(step, &p, rows, sure)
+}
+
+// byExpressions narrows the group by a conjunct from Keyed. That is the whole of
+// a written one, so if indexes answer it, the steps that stand for just that one go.
+func (e *evidence) byExpressions(c predicate.Conjunct) {
+	g := e.plan
+	own := func(step Step) bool {
+		return len(step.Sources) > 0 && !slices.ContainsFunc(step.Sources, func(term int) bool { return term != c.Sources[0] })
+	}
+	first := slices.IndexFunc(g.Steps, func(step Step) bool { return slices.Contains(step.Sources, c.Sources[0]) })
+	if first < 0 {
+		return
+	}
+	c.ID = g.Steps[first].ID
+	step, others := Step{Conjunct: c}, slices.DeleteFunc(slices.Clone(g.Steps), own)
+	if answered := e.answers(&step, others); answered && len(g.Rows) > 0 {
+		g.Steps = others
+	} else if step.verifies {
+		g.Steps = slices.Clone(g.Steps)
+		for i := range g.Steps {
+			g.Steps[i].verifies = own(g.Steps[i]) || g.Steps[i].verifies
+		}
+	}
 }
 
 // adopt narrows the group by what indexes showed of a step. It reports whether the step is still needed.
@@ -66,16 +100,16 @@ type part struct {
 	uses     int
 }
 
-// divide chooses for each test in n. others are the steps that rows must also pass.
-func (e *evidence) divide(step *Step, n *predicate.Node, others []Step) part {
+// divide lets choose give an answer, or nil, for each test in n.
+func divide(n *predicate.Node, choose func(*predicate.Node) *index.Answer) part {
 	p := part{node: n}
 	if indexable(n) {
-		if p.answer = e.choose(step, n.Test, others); p.answer != nil {
+		if p.answer = choose(n); p.answer != nil {
 			p.uses = 1
 		}
 	} else if n.Op == predicate.And || n.Op == predicate.Or {
 		for _, child := range n.Children {
-			p.children = append(p.children, e.divide(step, child, others))
+			p.children = append(p.children, divide(child, choose))
 			p.uses += p.children[len(p.children)-1].uses
 		}
 		if p.uses == 0 {
@@ -135,13 +169,18 @@ func (p *part) load() error {
 	return nil
 }
 
-// lacks reports, without a read, whether it is certain that none of the file's rows in [from, to) passes.
-func (p *part) lacks(from, to int64) bool {
+// lacks reports, without a read, whether it is certain that none of a file's rows in [from, to) passes.
+func (p *part) lacks(m *index.Member, from, to int64) bool {
+	return p.refutedBy(func(a *index.Answer) bool { return a.Lacks(m, from, to) })
+}
+
+// refutedBy reports whether no row passes, given which answers have none.
+func (p *part) refutedBy(empty func(*index.Answer) bool) bool {
 	if p.children == nil {
-		return p.answer != nil && p.answer.Lacks(from, to)
+		return p.answer != nil && empty(p.answer)
 	}
 	for i := range p.children {
-		if p.children[i].lacks(from, to) == (p.node.Op == predicate.And) {
+		if p.children[i].refutedBy(empty) == (p.node.Op == predicate.And) {
 			return p.node.Op == predicate.And
 		}
 	}
@@ -155,10 +194,10 @@ func (e *evidence) evaluate(p *part, proven selection.Selection) (rows, sure sel
 		return nil, nil, err
 	}
 	const windowRows = 1 << 20
-	g, exact := e.plan, p.exact()
+	g, exact, member := e.plan, p.exact(), e.fileIndex.member
 	if p.answer != nil && p.answer.Few() {
-		for _, inFile := range p.answer.Listed(g.FirstRow, g.FirstRow+e.group.Rows) {
-			if row := int64(inFile) - g.FirstRow; g.Rows.Next(row) == row {
+		for inFile := range p.answer.Listed(member, g.FirstRow, g.FirstRow+e.group.Rows) {
+			if row := inFile - g.FirstRow; g.Rows.Next(row) == row {
 				rows = rows.Append(row, row+1)
 			}
 		}
@@ -167,7 +206,7 @@ func (e *evidence) evaluate(p *part, proven selection.Selection) (rows, sure sel
 	for from := g.Rows.Next(0); from >= 0 && err == nil; {
 		_, to := g.Rows.Hull(from, from+windowRows)
 		n := int(to - from)
-		if !p.lacks(g.FirstRow+from, g.FirstRow+to) {
+		if !p.lacks(member, g.FirstRow+from, g.FirstRow+to) {
 			err = e.withBitmaps(n, func(may, certain selection.Bitmap) error {
 				if err := e.fill(p, may, certain, g.FirstRow+from, n); err != nil {
 					return err
@@ -194,7 +233,7 @@ func (e *evidence) evaluate(p *part, proven selection.Selection) (rows, sure sel
 // fill overwrites may and sure with n of the file's rows from base on.
 func (e *evidence) fill(p *part, may, sure selection.Bitmap, base int64, n int) error {
 	if p.answer != nil {
-		err := p.answer.Fill(may, base, n)
+		err := p.answer.Fill(may, e.fileIndex.member, base, n)
 		if p.answer.Exact() {
 			copy(sure, may)
 		} else {

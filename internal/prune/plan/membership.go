@@ -89,8 +89,8 @@ func (e *evidence) deferredDictionaries() {
 	// Refuting what an index has left of a step says nothing of the rows that it is sure of.
 	for _, step := range e.plan.Steps {
 		if len(step.Sure) > 0 || step.verifies {
-			eachIndexable(step.Node, func(test *predicate.Test) {
-				e.deferred = slices.DeleteFunc(e.deferred, func(other *predicate.Test) bool { return other == test })
+			eachIndexable(step.Node, func(n *predicate.Node) {
+				e.deferred = slices.DeleteFunc(e.deferred, func(other *predicate.Test) bool { return other == n.Test })
 			})
 		}
 	}

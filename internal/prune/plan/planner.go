@@ -22,6 +22,8 @@ type Planner struct {
 	Trace *Trace
 	// Indexes is nil when none are to be used.
 	Indexes *Indexes
+	// Keyed, unless nil, is the filter's KeyedBinder.
+	Keyed func() []predicate.Conjunct
 	// Limit, if above 0, is how many rows end the scan.
 	Limit int64
 
@@ -92,6 +94,7 @@ type evidence struct {
 	misled bool
 
 	fileIndex *fileIndex
+	indexed   bool // the index has had its turn
 	// deferred are the tests whose dictionaries wait for their indexes.
 	deferred        []*predicate.Test
 	runningDeferred bool // the deferred tests are being run
@@ -172,6 +175,14 @@ func (p *Planner) Narrow(group *column.Group, g *Group) error {
 	}
 	e, live := evidence{Planner: p, group: group, plan: g}, g.Rows
 	p.reach.entered.Add(1)
+	if len(g.Steps) > 0 && p.Indexes != nil && p.Indexes.of(group.File).hit != nil {
+		// The index's answer is at hand, and if it leaves few rows, other evidence would cost more than they do.
+		if e.indexes(); e.err != nil || g.Rows.Count() <= group.Rows/8 {
+			g.Steps = unlessQuiet(g.Steps)
+			e.placePages()
+			return e.err
+		}
+	}
 	for _, stage := range [...]func(*evidence){
 		(*evidence).confirmBounds, (*evidence).bloomFilters, (*evidence).dictionaries, (*evidence).pageIndexes,
 		(*evidence).indexes, (*evidence).deferredDictionaries,

@@ -55,7 +55,7 @@ func (t *Trace) Report(term int, disabled Stages) (strategy, reason string, stag
 		}
 		stages = append(stages, report)
 	}
-	byIndex := tt.indexed+tt.stages[Index].pruned > 0
+	byIndex := tt.indexed+tt.stages[Index].pruned+tt.stages[Index].unitCount > 0
 	switch {
 	case tt.late > 0:
 		late := "rows are tested after merging or casting, in " + draw.Counted(tt.late, "section")

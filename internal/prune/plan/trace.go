@@ -129,15 +129,19 @@ func (t *Trace) PrunedPath(c predicate.Conjunct) {
 
 // PrunedUnit records that a conjunct ruled out a part of a table, such as a "manifest".
 func (t *Trace) PrunedUnit(c *predicate.Conjunct, stage Stage, unit string) {
-	if t == nil {
+	t.prunedUnits(c, stage, unit, 1)
+}
+
+func (t *Trace) prunedUnits(c *predicate.Conjunct, stage Stage, unit string, n int) {
+	if t == nil || n == 0 {
 		return
 	}
 	t.update(c, stage, func(s *stageTrace) {
 		if s.units == nil {
 			s.units = map[string]int{}
 		}
-		s.units[unit]++
-		s.unitCount++
+		s.units[unit] += n
+		s.unitCount += n
 	})
 }
 

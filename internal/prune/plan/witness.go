@@ -66,10 +66,10 @@ type ColumnRemains struct {
 	// NoPageIndex counts the groups without a column index, except those known to have a single page.
 	NoPageIndex int
 	// Index is the kind of index that suits the test. Indexed counts the groups that have one, Unindexed
-	// those that lack one and would use it, and Ignored those of the Unindexed whose sidecar is unfit.
+	// those that lack one and would use it, and Ignored those of the Unindexed whose segment is unfit.
 	Index                       index.Kind
 	Indexed, Unindexed, Ignored int
-	// Homeless says that some file's store cannot hold a sidecar. Folder is where a local file's sidecar would go.
+	// Homeless says that some file's store cannot hold an index. Folder is where a local table's would go.
 	Homeless bool
 	Folder   string
 
@@ -125,7 +125,7 @@ func (p *Planner) Witness(file *source.File, names *schema.Schema, g *Group) {
 				if c := r.column(names, test); c != nil && once(c) {
 					c.addMetadata(file.Footer, g.Index, test)
 					if slices.Contains(servable, test) {
-						c.addSidecar(p.Indexes, file, test)
+						c.addIndex(p.Indexes, file, test)
 					}
 				}
 				return predicate.Unknown
@@ -183,34 +183,34 @@ func (c *ColumnRemains) addMetadata(footer *parquet.Footer, group int, test *pre
 	}
 }
 
-func (c *ColumnRemains) addSidecar(ix *Indexes, file *source.File, test *predicate.Test) {
+func (c *ColumnRemains) addIndex(ix *Indexes, file *source.File, test *predicate.Test) {
 	c.Index = index.Values
 	if test.IsPattern() && index.CountTrigrams(test) > 0 {
 		c.Index = index.Trigrams
 	}
-	if ix == nil || file.Stamp() == "" { // no sidecar could be told to be fresh
+	if ix == nil || source.Stamp(file.Store(), file.Object) == "" { // no index could be told to be fresh
 		return
 	}
 	switch x := ix.of(file); {
 	case !x.opened.Load(): // looking for one would not pay
-	case x.failed.Load():
+	case x.ignored || x.segmentIndex != nil && x.failed():
 		c.Unindexed, c.Ignored = c.Unindexed+1, c.Ignored+1
-	case x.sidecar != nil && x.sidecar.Section(test.Field.Leaf, c.Index) != nil:
+	case x.usable() && x.Section(index.SubjectOf(c.Index, test.Field.Leaf, "")) != nil:
 		c.Indexed++
 	default:
 		c.Unindexed++
-		data, _ := ix.Finder.Home.Split(file.Object.Path)
-		folder, possible := ix.Finder.Home.Folder(file.Store(), data)
-		c.Homeless = c.Homeless || !possible
-		if folder.Store == storage.Local {
-			c.Folder = folder.Path
+		c.Homeless = c.Homeless || !ix.Finder.Home.Holds(file.Store())
+		if table := ix.Finder.Home.Table; table != "" {
+			if place := ix.Finder.Home.Within(file.Store(), index.RealFolder(file.Store(), table)); place.Store == storage.Local {
+				c.Folder = place.Path
+			}
 		}
 	}
 }
 
 // indexServes returns the tests whose indexes would narrow the rows of n. Under an OR that takes them all.
 func indexServes(n *predicate.Node) (tests []*predicate.Test) {
-	if indexable(n) {
+	if indexable(n) && !n.Implied && n.Test.Field.Leaf.MaxRep <= 1 {
 		return []*predicate.Test{n.Test}
 	}
 	for _, child := range n.Children {

@@ -5,17 +5,19 @@ import (
 	"github.com/winnow/winnow/internal/format/parquet"
 )
 
-// Placement is what a chunk's page headers show. A sidecar index keeps it for
-// files that have no offset index.
+// Placement is what a chunk's offset index shows, or else its page headers. An index keeps it.
 type Placement struct {
 	Pages []parquet.PageLocation
 	// FellBack says that some data page does not use the dictionary.
 	FellBack bool
 }
 
-// Unplaced reports whether finding a row's page would take a walk over the headers.
+// Unplaced reports whether finding a row's page would take a walk over the headers, or a request for the offset index.
 func (c *Chunk) Unplaced() bool {
-	return c.OffsetIndex.Length == 0 && c.Leaf.MaxRep == 0 && c.knownWalk() == nil
+	if c.OffsetIndex.Length > 0 {
+		return c.Group.File.Remote() && !c.hasLocations()
+	}
+	return c.Leaf.MaxRep == 0 && c.knownWalk() == nil
 }
 
 // Hot guesses, from its last page, whether the chunk is in the cache and decompressed.
@@ -27,8 +29,12 @@ func (c *Chunk) Hot() bool {
 	return len(pages) > 0 && c.cached(cache.Page, pages[len(pages)-1].Offset)
 }
 
-// Placement walks the headers of a chunk that is not repeated.
+// Placement finds the chunk's pages. It has none if the offset index is unsound, or is absent from a repeated column.
 func (c *Chunk) Placement() (Placement, error) {
+	if c.OffsetIndex.Length > 0 || c.Leaf.MaxRep > 0 {
+		pages, err := c.Locations()
+		return Placement{Pages: pages}, err
+	}
 	w, err := c.walkAll()
 	return Placement{w.pages, w.fellBack}, err
 }
@@ -45,6 +51,10 @@ func (c *Chunk) Place(p Placement) bool {
 	}
 	if w.rows != c.Group.Rows {
 		return false
+	}
+	if c.OffsetIndex.Length > 0 {
+		c.Group.File.Cache.Put(c.key(cache.OffsetIndex, 0), p.Pages, locationWeight*len(p.Pages))
+		return true
 	}
 	c.walked.Store(w)
 	c.Group.File.Cache.Put(c.key(cache.PageWalk, 0), w, locationWeight*cap(w.pages))

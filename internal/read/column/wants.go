@@ -102,18 +102,24 @@ func (c *Chunk) WantPages(dst []parquet.Extent, rows selection.Selection, useInd
 			continue
 		}
 		coded = coded || c.Coding != parquet.PartlyCoded || int64(i) < c.CodedPages
-		if !c.cached(cache.Page, p.Offset) {
-			// A header may be read by itself, with room to spare.
-			dst = append(dst, parquet.Extent{Offset: p.Offset, Length: min(max(p.Length, usualHeader), c.Pages.End()-p.Offset)})
-		}
-		if c.Leaf.MaxRep > 0 && i+1 < len(pages) { // a row's end is seen only at the next row's start
-			dst = append(dst, pages[i+1].Extent)
+		if c.Leaf.MaxRep > 0 || !c.cached(cache.Page, p.Offset) {
+			dst = AppendPage(dst, pages, i, c.Leaf, c.Pages)
 		}
 	}
 	if coded {
 		dst = c.WantDictionary(dst)
 	}
 	return dst, nil
+}
+
+// AppendPage appends the bytes that reading the rows of one of a chunk's pages takes, besides its dictionary.
+func AppendPage(dst []parquet.Extent, pages []parquet.PageLocation, i int, leaf *parquet.Leaf, chunk parquet.Extent) []parquet.Extent {
+	// A header may be read by itself, with room to spare.
+	dst = append(dst, parquet.Extent{Offset: pages[i].Offset, Length: min(max(pages[i].Length, usualHeader), chunk.End()-pages[i].Offset)})
+	if leaf.MaxRep > 0 && i+1 < len(pages) { // a row's end is seen only at the next row's start
+		dst = append(dst, pages[i+1].Extent)
+	}
+	return dst
 }
 
 // prefixFor guesses how much to fetch of a chunk whose pages can only be found in

@@ -28,8 +28,8 @@ type File struct {
 	// CacheSalt names what, besides its bytes, decides which of the file's rows pass
 	// a filter: the rows that its table has deleted, and its partition values.
 	CacheSalt cache.ID
-	// Sidecar is what the scan holds of the file's index. The last user closes it.
-	Sidecar interface{ Close() }
+	// Index is what the scan holds of the file's index. The last user closes it.
+	Index interface{ Close() }
 
 	store  storage.Store
 	users  atomic.Int32
@@ -40,6 +40,7 @@ type File struct {
 	unpinnedRead  sync.Once
 	fetchedFooter bool
 	longTail      []byte       // charged to the budget
+	preloaded     []tail       // the same
 	depth         atomic.Int64 // how far from its end the scan has needed the file
 }
 
@@ -84,8 +85,8 @@ func (f *File) Release() error {
 		return nil
 	}
 	f.dropTail()
-	if f.Sidecar != nil {
-		f.Sidecar.Close()
+	if f.Index != nil {
+		f.Index.Close()
 	}
 	if f.handle == nil {
 		return nil
@@ -126,6 +127,10 @@ func (f *File) ReadAt(p []byte, offset int64) error {
 	last := f.lastBytes()
 	if start := f.Object.Size - int64(len(last)); offset >= start {
 		copy(p, last[offset-start:])
+		return nil
+	}
+	if held := f.preloadedAt(offset); len(held) >= len(p) {
+		copy(p, held)
 		return nil
 	}
 	handle, err := f.Open()

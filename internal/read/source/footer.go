@@ -47,8 +47,7 @@ func (f *File) LoadFooter(opts *SchemaOptions) (*schema.Schema, error) {
 	if err != nil {
 		return nil, f.locate(err)
 	}
-	key := cache.Key{File: cached.description, Kind: cache.Schema, Filter: opts.id}
-	s, err := f.loadSchema(key, opts)
+	s, err := f.loadSchema(cached, opts)
 	if err != nil {
 		return nil, f.locate(err)
 	}
@@ -56,15 +55,30 @@ func (f *File) LoadFooter(opts *SchemaOptions) (*schema.Schema, error) {
 	return s, f.locate(f.Footer.Fits(s.Parquet))
 }
 
-func (f *File) loadSchema(key cache.Key, opts *SchemaOptions) (*schema.Schema, error) {
-	return cache.Load(f.Ctx, f.Cache, key, func() (*schema.Schema, int, error) {
-		s, err := schema.New(f.Footer, opts.Options)
+// SchemaOf returns the schema of the files whose footers have some Outline, as LoadFooter does.
+func (e *Env) SchemaOf(outline []byte, opts *SchemaOptions) (*schema.Schema, error) {
+	footer, err := parquet.ParseFooter(outline, 0)
+	if err != nil {
+		return nil, err
+	}
+	return e.loadSchema(e.described(footer), opts)
+}
+
+func (e *Env) described(footer *parquet.Footer) cachedFooter {
+	description := footer.Description()
+	return cachedFooter{footer, e.withCalendars(cache.Digest(description[:]...))}
+}
+
+func (e *Env) loadSchema(of cachedFooter, opts *SchemaOptions) (*schema.Schema, error) {
+	key := cache.Key{File: of.description, Kind: cache.Schema, Filter: opts.id}
+	return cache.Load(e.Ctx, e.Cache, key, func() (*schema.Schema, int, error) {
+		s, err := schema.New(of.footer, opts.Options)
 		if err != nil {
 			return nil, 0, err
 		}
-		s.FollowCalendars(f.Footer, f.Calendars)
+		s.FollowCalendars(of.footer, e.Calendars)
 		const leafWeight = 600
-		return s, leafWeight*len(s.Parquet.Leaves) + 2*len(f.Footer.Description()[1]), nil
+		return s, leafWeight*len(s.Parquet.Leaves) + 2*len(of.footer.Description()[1]), nil
 	})
 }
 
@@ -125,8 +139,7 @@ func (f *File) readFooter() (cachedFooter, int, error) {
 	}
 	f.keepTail(tail, start)
 	f.fetchedFooter = true
-	description := footer.Description()
-	return cachedFooter{footer, f.withCalendars(cache.Digest(description[:]...))}, footer.Weight(), nil
+	return f.described(footer), footer.Weight(), nil
 }
 
 // BeginsAsParquet tells a half-written Parquet file from a file of another kind.

@@ -43,7 +43,7 @@ func (p *Prefetcher) heldAt(offset int64) []byte {
 			return r.data[offset-r.Offset:]
 		}
 	}
-	return nil
+	return p.File.preloadedAt(offset)
 }
 
 // Holds reports whether the ranges can all be read without a request.

@@ -44,6 +44,9 @@ func (f *File) knownTail() tail {
 func (f *File) tailSize() int64 {
 	const tinyFile = 32 << 10
 	size := f.Object.Size
+	if f.longTail != nil { // it was preloaded, by one who knew the footer's size
+		return min(int64(len(f.longTail)), tinyFile)
+	}
 	guess := max(8<<10, min(size/4096, 256<<10))
 	if f.Remote() {
 		guess = max(guess, min(f.habits.largestFooter.Load()*5/4, size/2, 512<<10))
@@ -93,5 +96,8 @@ func (f *File) dropTail() {
 		f.habits.noteDepth(float32(f.depth.Load()) / float32(f.Object.Size))
 	}
 	f.Budget.Put(f.longTail)
-	f.longTail = nil
+	for _, r := range f.preloaded {
+		f.Budget.Put(r.data)
+	}
+	f.longTail, f.preloaded = nil, nil
 }

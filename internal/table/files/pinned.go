@@ -4,9 +4,9 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/winnow/winnow/internal/base/fault"
+	"github.com/winnow/winnow/internal/base/location"
 	"github.com/winnow/winnow/internal/format/schema"
 	"github.com/winnow/winnow/internal/table"
 	"github.com/winnow/winnow/storage"
@@ -137,11 +137,7 @@ func (s *pinnedSnapshot) Plan(table.Request) (*table.Plan, error) {
 
 func (s *pinnedSnapshot) file(t ticket) (f table.File, err error) {
 	obj := storage.Object{Path: string(t.Path), Version: string(t.Version), Size: t.Size}
-	server := ""
-	if scheme, rest, isURL := strings.Cut(obj.Path, "://"); isURL {
-		host, _, _ := strings.Cut(rest, "/")
-		server = scheme + "://" + host
-	}
+	server := location.Server(obj.Path)
 	if s.stores[server] == nil {
 		if s.stores[server], err = storage.Connect(s.env.Ctx, obj.Path, s.from.Storage); err != nil {
 			return f, fault.InFile(err, storage.Redact(obj.Path))

@@ -33,12 +33,12 @@ func (p *place) enter(obj storage.Object) (place, bool) {
 	return child, obj.Dir && len(child.at) > 0 || p.glob.matched(child.at)
 }
 
-// hidden reports whether Spark and Hive pass over a name, or it is a sidecar's, as under an --index-dir among the data.
+// hidden reports whether Spark and Hive pass over a name, or it is an index's, as under an --index-dir among the data.
 func hidden(name string, dir bool) bool {
 	if dir && strings.Contains(name, "=") { // a partition's key and value may be anything
 		return strings.HasPrefix(name, ".")
 	}
-	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") || !dir && strings.HasSuffix(name, index.Extension) ||
+	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") || !dir && index.IsIndexFile(name) ||
 		strings.HasSuffix(name, ".crc") || strings.HasSuffix(name, "._COPYING_") || strings.HasSuffix(name, "_$folder$")
 }
 

@@ -32,6 +32,18 @@ func (s *snapshot) load(f table.File) (sample, error) {
 	return sample{f, fileSchema, file.Footer}, file.Release()
 }
 
+// loadEnd loads the first or the last of about so many files. If an index has its schema, the file stays unopened.
+func (s *snapshot) loadEnd(f table.File, last bool, files int) (sample, error) {
+	if s.filter != nil && len(s.filter.Terms) > 0 && s.env.SeeksIndex(f.Store, files) {
+		// A table has the metadata of its first file.
+		if known := s.env.Indexes.Finder.Schema(f.Store, f.Object, !last, s.env.SchemaOptions); known != nil {
+			f.Object.Tail = nil
+			return sample{file: f, schema: known}, nil
+		}
+	}
+	return s.load(f)
+}
+
 // loadAll returns the samples of the files that are not passed over. adjust may change each one's schema.
 // Files whose metadata alone differs, as pandas' does, come to share a schema, so that few are held.
 func (s *snapshot) loadAll(files []table.File, adjust func(sample) *schema.Schema) ([]sample, error) {

@@ -84,7 +84,7 @@ func (s *snapshot) start() error {
 	}
 	for i := range s.roots { // a source with nothing in it is more likely a slip than a wish
 		if root := s.roots[i : i+1]; len(s.roots) > 1 && root[0].Dir {
-			if p, err := s.end(root, false, nil); p == nil {
+			if p, err := s.end(root, false, nil, 1); p == nil {
 				return cmp.Or(err, s.errEmpty(root))
 			}
 		}
@@ -95,7 +95,7 @@ func (s *snapshot) start() error {
 	}
 	var ends [2]sample
 	err := s.env.Each(len(ends), s.roots[0].store, func(i int) error {
-		_, err := s.end(s.roots, i == 1, &ends[i])
+		_, err := s.end(s.roots, i == 1, &ends[i], 1)
 		return err
 	})
 	if err != nil {
@@ -149,7 +149,8 @@ func (s *snapshot) listWholeTrees() error {
 
 // end finds the first or the last file under some places, listing only the way
 // there. With into, it passes over files that cannot be read, and loads the schema.
-func (s *snapshot) end(places []place, last bool, into *sample) (*place, error) {
+// peers guesses how many folders there are like the one that holds the places.
+func (s *snapshot) end(places []place, last bool, into *sample, peers int) (*place, error) {
 	for i := range places {
 		p := &places[i]
 		if last {
@@ -160,7 +161,7 @@ func (s *snapshot) end(places []place, last bool, into *sample) (*place, error) 
 				return p, nil
 			}
 			var err error
-			if *into, err = s.load(p.file()); err != nil || into.schema != nil {
+			if *into, err = s.loadEnd(p.file(), last, peers*len(places)); err != nil || into.schema != nil {
 				return p, err
 			}
 			continue
@@ -169,7 +170,7 @@ func (s *snapshot) end(places []place, last bool, into *sample) (*place, error) 
 		if err != nil {
 			return nil, err
 		}
-		if found, err := s.end(children, last, into); found != nil || err != nil {
+		if found, err := s.end(children, last, into, min(peers*len(places), 1<<20)); found != nil || err != nil {
 			return found, err
 		}
 	}

@@ -300,7 +300,7 @@ func TestAnIndexOfStoredTimesIsStale(t *testing.T) {
 	}
 }
 
-// The sidecar is built under one time zone and read under another, as by the command line and then by Spark.
+// The index is built under one time zone and read under another, as by the command line and then by Spark.
 func TestAnIndexOfModernTimesSuitsEveryCalendar(t *testing.T) {
 	for first, wantStale := range map[int64]bool{1_800_000_000: false, -3e9: true} {
 		for _, k := range instantKinds {
@@ -309,14 +309,14 @@ func TestAnIndexOfModernTimesSuitsEveryCalendar(t *testing.T) {
 			check(t, os.WriteFile(path, k.file(samples, testfile.Layout{}, nil, sparkFooter("version", "2.4.8")), 0o644))
 			_, err := openCold(t, path).BuildIndexes(t.Context(), winnow.IndexOptions{Columns: []string{"v"}})
 			check(t, err)
-			if err := openSidecar(t, path, calendar.Settings{Zone: "America/Los_Angeles"}); errors.Is(err, index.ErrStale) != wantStale || err != nil && !wantStale {
+			if err := findIndex(t, path, calendar.Settings{Zone: "America/Los_Angeles"}); errors.Is(err, index.ErrStale) != wantStale || err != nil && !wantStale {
 				t.Errorf("%v from %d on: got error %v", k.Type, first, err)
 			}
 		}
 	}
 }
 
-func openSidecar(t *testing.T, path string, calendars calendar.Settings) error {
+func findIndex(t *testing.T, path string, calendars calendar.Settings) error {
 	env := &source.Env{
 		Ctx: t.Context(), Cache: cache.New(1 << 20), Budget: memory.NewBudget(0), Metrics: new(metrics.Counters), Kernels: kernel.New(false),
 		Limits: source.Limits{FooterSize: option.DefaultFooterSize}, Calendars: calendars,
@@ -327,11 +327,11 @@ func openSidecar(t *testing.T, path string, calendars calendar.Settings) error {
 	defer func() { check(t, data.Release()) }()
 	_, err = data.LoadFooter(source.NewSchemaOptions(schema.Options{MaxDepth: option.DefaultSchemaDepth}))
 	check(t, err)
-	obj, err = storage.Local.Stat(t.Context(), filepath.Join(filepath.Dir(path), ".winnow", "f.parquet.wnx"), 0)
-	check(t, err)
-	sidecar, err := index.Open(data, storage.Local, obj)
-	if err == nil {
-		sidecar.Close()
+	finder := index.Finder{Home: new(index.Home), Env: env}
+	defer finder.Close()
+	found, err := finder.Find(data)
+	if err == nil && found.Segment == nil {
+		t.Error("the file has no index")
 	}
 	return err
 }

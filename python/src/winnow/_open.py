@@ -86,8 +86,8 @@ def open(
     disable: stages to turn off, such as bloom or all, which never changes the rows of a sound file.
     assume_no_nan: let float maxima prune in files that do not count their NaNs, so that a NaN which
         is there all the same may be missed.
-    index_dir: folder of the sidecar indexes, local or in a cloud (default: .winnow beside the
-        data).
+    index_dir: folder of the indexes, local or in a cloud (default: .NAME.winnow beside the data's
+        folder).
     index_policy: when to use an index: auto (where that is likely to be quicker), always, never or
         scale. The default is auto.
     skip_range_index_scale: under the scale policy, skip the index for a range with more distinct

@@ -17,6 +17,7 @@ final class MetricNames {
     "bytes_decompressed",
     "pages_decompressed",
     "footers_parsed",
+    "files_pruned_index",
     "files_skipped",
     "row_groups_total",
     "row_groups_read",

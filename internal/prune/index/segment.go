@@ -9,41 +9,40 @@ import (
 
 	"github.com/winnow/winnow/internal/base/cache"
 	"github.com/winnow/winnow/internal/base/fault"
-	"github.com/winnow/winnow/internal/base/parallel"
+	"github.com/winnow/winnow/internal/base/location"
 	"github.com/winnow/winnow/internal/format/parquet"
+	"github.com/winnow/winnow/internal/format/schema"
 	"github.com/winnow/winnow/internal/read/source"
 	"github.com/winnow/winnow/storage"
 )
 
-// Sidecar is an index that fits its file, as one scan sees it. It is safe for concurrent use.
-type Sidecar struct {
+// Segment is one file of an index, as one scan sees it. It is safe for concurrent use.
+type Segment struct {
 	*Manifest
-	file *source.File
+	file   *source.File
+	roster func() (*Roster, error)
 
-	mu   sync.Mutex
-	held [][]byte // from the budget
+	fetchingDirectories sync.Once
+
+	mu sync.Mutex
+	// These count against the budget.
+	held    [][]byte
+	regions []region
 }
+
+// The cache has a segment's blocks under their offsets, and these under offsets that no block has.
+const manifestKey, rosterKey, checkKey = -1, -2, -3
 
 // checksums is false only under fuzzing, which could not get past them.
 var checksums = true
 
-// Open reads the manifest of the sidecar obj, and checks that it describes data. Close the result.
-func Open(data *source.File, store storage.Store, obj storage.Object) (*Sidecar, error) {
-	s := &Sidecar{file: source.NewFile(data.Env, store, obj)}
-	key := s.file.Key(cache.IndexBlock, -1)
-	key.Filter = data.ID
+// Open reads a segment's manifest. Close the result.
+func Open(env *source.Env, store storage.Store, obj storage.Object) (*Segment, error) {
+	s := &Segment{file: source.NewFile(env, store, obj)}
+	s.roster = sync.OnceValues(s.loadRoster)
 	var err error
-	s.Manifest, err = cache.Load(data.Ctx, data.Cache, key, func() (*Manifest, int, error) {
+	s.Manifest, err = cache.Load(env.Ctx, env.Cache, s.file.Key(cache.IndexBlock, manifestKey), func() (*Manifest, int, error) {
 		m, err := s.readManifest()
-		if err == nil {
-			err = m.check(BindingOf(data))
-		}
-		if err == nil {
-			err = s.checkCalendars(m, data.Leaves)
-		}
-		if err == nil {
-			err = m.checkContents(data)
-		}
 		if err != nil {
 			return nil, 0, err
 		}
@@ -56,29 +55,41 @@ func Open(data *source.File, store storage.Store, obj storage.Object) (*Sidecar,
 	return s, nil
 }
 
-// Describe reads a manifest, whether or not it fits any file.
-func Describe(env *source.Env, store storage.Store, obj storage.Object) (*Manifest, error) {
-	s := &Sidecar{file: source.NewFile(env, store, obj)}
-	defer s.Close()
-	return s.readManifest()
-}
-
 // Close frees what lookups hold.
-func (s *Sidecar) Close() {
+func (s *Segment) Close() {
 	for _, buf := range s.held {
 		s.file.Budget.Put(buf)
 	}
-	s.held = nil
+	for _, r := range s.regions {
+		s.file.Budget.Give(int64(len(r.data)))
+	}
+	s.held, s.regions = nil, nil
 	_ = s.file.Release() // every block that was used has passed its checksum
 }
 
-// Name returns the sidecar's path as messages may show it.
-func (s *Sidecar) Name() string { return s.file.Name() }
+// Name returns the segment's path as messages may show it.
+func (s *Segment) Name() string { return s.file.Name() }
 
-// Price returns what reading the sidecar costs.
-func (s *Sidecar) Price() source.Price { return s.file.Price() }
+// Object returns the segment as it was listed.
+func (s *Segment) Object() storage.Object { return s.file.Object }
 
-func (s *Sidecar) readManifest() (*Manifest, error) {
+// Store returns where the segment lies.
+func (s *Segment) Store() storage.Store { return s.file.Store() }
+
+// Beside reports whether a file lies on the same server as the segment, and in the same bucket.
+func (s *Segment) Beside(path string) bool {
+	return location.Server(path) == location.Server(s.file.Object.Path)
+}
+
+// Price returns what reading the segment costs.
+func (s *Segment) Price() source.Price { return s.file.Price() }
+
+// Schema returns that of the segment's files.
+func (s *Segment) Schema(opts *source.SchemaOptions) (*schema.Schema, error) {
+	return s.file.SchemaOf(s.Outline, opts)
+}
+
+func (s *Segment) readManifest() (*Manifest, error) {
 	const usualTail = 2 << 10
 	size := s.file.Object.Size
 	if size < int64(len(magic)+sumSize+trailerSize) {
@@ -110,6 +121,9 @@ func (s *Sidecar) readManifest() (*Manifest, error) {
 	if err != nil {
 		return nil, err
 	}
+	if stated == 1 {
+		return decodeSidecarManifest(payload, start)
+	}
 	return decodeManifest(payload, start)
 }
 
@@ -122,43 +136,9 @@ func verified(block []byte, offset int64) ([]byte, error) {
 	return block[:end], nil
 }
 
-// remotePage is the unit in which short ranges of a remote sidecar are fetched
-// and cached, counted back from its end. Neighbouring blocks then share a request.
-const remotePage = 64 << 10
-
-func (s *Sidecar) readAt(dst []byte, offset int64) error {
-	file := s.file
-	if !file.Remote() || len(dst) == 0 || len(dst) > 4*remotePage {
-		return file.ReadAt(dst, offset)
-	}
-	end := offset + int64(len(dst))
-	nearest, farthest := (file.Object.Size-end)/remotePage, (file.Object.Size-offset-1)/remotePage
-	return s.each(int(farthest-nearest+1), func(i int) error {
-		to := file.Object.Size - (nearest+int64(i))*remotePage
-		from := max(0, to-remotePage)
-		page, err := cache.Load(file.Ctx, file.Cache, file.Key(cache.IndexBytes, from), func() ([]byte, int, error) {
-			page := make([]byte, to-from)
-			return page, len(page), file.ReadAt(page, from)
-		})
-		if err == nil {
-			copy(dst[max(0, from-offset):], page[max(0, offset-from):])
-		}
-		return err
-	})
-}
-
-// each calls do for 0 to n-1: in turn, or for a remote sidecar many at once.
-func (s *Sidecar) each(n int, do func(i int) error) (err error) {
-	width := 1
-	if s.file.Remote() {
-		width = 32
-	}
-	return parallel.Each(width, n, do)
-}
-
 // blocks reads a section's blocks, which ascend, and shows each payload to
 // visit, one at a time and in no order. Those that lie close share a read.
-func (s *Sidecar) blocks(in *Section, refs []ref, visit func(i int, payload []byte) error) error {
+func (s *Segment) blocks(in *Section, refs []ref, visit func(i int, payload []byte) error) error {
 	gap, longest := int64(4<<10), int64(256<<10)
 	if s.file.Remote() {
 		gap, longest = remotePage, max(remotePage, s.file.ReadAhead(32<<20)/32)
@@ -193,7 +173,7 @@ func (s *Sidecar) blocks(in *Section, refs []ref, visit func(i int, payload []by
 }
 
 // loadBlock returns what decode makes of a block, from the cache if it can. decode keeps no view of its input.
-func loadBlock[T any](s *Sidecar, in *Section, at ref, decode func(*decoder) (T, int, error)) (T, error) {
+func loadBlock[T any](s *Segment, in *Section, at ref, decode func(*decoder) (T, int, error)) (T, error) {
 	key := s.file.Key(cache.IndexBlock, in.Offset+at.Offset)
 	return cache.Load(s.file.Ctx, s.file.Cache, key, func() (value T, weight int, err error) {
 		err = s.blocks(in, []ref{at}, func(_ int, payload []byte) (err error) {
@@ -205,7 +185,7 @@ func loadBlock[T any](s *Sidecar, in *Section, at ref, decode func(*decoder) (T,
 }
 
 // hold returns memory from the budget that lasts until Close.
-func (s *Sidecar) hold(n int) ([]byte, error) {
+func (s *Segment) hold(n int) ([]byte, error) {
 	buf, err := s.file.Budget.Get(n)
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -213,8 +193,18 @@ func (s *Sidecar) hold(n int) ([]byte, error) {
 	return buf, err
 }
 
-// CopySection writes all of a section's bytes, and fails if any of them is damaged.
-func (s *Sidecar) CopySection(to io.Writer, section *Section) error {
+// Verify reads all of the segment, and fails if any of it is damaged.
+func (s *Segment) Verify() error {
+	for _, section := range s.allSections() {
+		if err := s.copySection(io.Discard, section); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// copySection writes all of a section's bytes, and fails if any of them is damaged.
+func (s *Segment) copySection(to io.Writer, section *Section) error {
 	sum := crc32.New(castagnoli)
 	err := copyExtent(io.MultiWriter(to, sum), s.file, section.Extent, max(64<<10, s.file.ReadAhead(4<<20)))
 	if err == nil && sum.Sum32() != section.sum {

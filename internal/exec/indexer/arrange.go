@@ -1,0 +1,167 @@
+package indexer
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"sync"
+
+	"github.com/winnow/winnow/internal/base/fault"
+	"github.com/winnow/winnow/internal/base/lists"
+	"github.com/winnow/winnow/internal/prune/index"
+)
+
+// A segment is cut at these sizes, which bound what one new or deleted file can cause to be written. A larger file has one to itself.
+const segmentRows, segmentFiles = 1 << 26, 1 << 15
+
+// kinship is what the files of one segment have in common.
+type kinship struct {
+	place      string
+	managed    bool
+	shape      uint64
+	recipe     string
+	protection string
+}
+
+// family is the files that could share a segment.
+type family struct {
+	place index.Place
+	// pending are the files that need a new segment, and staying the segments that need no change.
+	pending []*file
+	staying []*stored
+}
+
+// placeOf moves a listed file to its region's place. Any other stays where it is.
+func (f *file) placeOf() index.Place {
+	if f.listed {
+		return f.region.target
+	}
+	return f.source.in.place
+}
+
+// protectionKey names the files whose protection is known from one of them: they had one when they were indexed, and have not changed since.
+type protectionKey struct {
+	source *stored
+	folder string
+}
+
+// protect finds what each file's segment must be guarded by.
+func (p *pass) protect(files []*file) error {
+	var shared sync.Map
+	return p.Env.EachOn(p.width(p.Env.Threads), len(files), func(i int) (err error) {
+		f := files[i]
+		find := func() (*protection, error) { return protectionFor(p.Env.Ctx, f.placeOf(), f) }
+		if f.unchanged() {
+			key := protectionKey{source: f.source.in}
+			if f.member.Changed != "" {
+				key.folder = path.Dir(f.path)
+			}
+			first, _ := shared.LoadOrStore(key, sync.OnceValues(find))
+			find = first.(func() (*protection, error))
+		}
+		f.protection, err = find()
+		return fault.InFile(err, f.path)
+	})
+}
+
+// unchanged reports whether a file is just as its source has it, and in the right place.
+func (f *file) unchanged() bool {
+	if f.source == nil || f.member != f.source.member || f.placeOf() != f.source.in.place {
+		return false
+	}
+	return f.listed || f.Object.Path == "" || index.VersionOf(f.Store, f.Object).Changed == f.member.Changed
+}
+
+// arrange decides which segments stay, and returns the jobs that write the others. files are those that are to have an index.
+func (p *pass) arrange(files []*file) (jobs []*job, err error) {
+	if err := p.protect(files); err != nil {
+		return nil, err
+	}
+	kinshipOf := func(f *file) kinship {
+		return kinship{f.placeOf().Path, f.listed && p.managed() || !f.listed && f.source.in.Managed, f.shape, f.recipe.key, f.protection.key}
+	}
+	families := map[kinship]*family{}
+	var order []kinship
+	familyOf := func(f *file) *family {
+		kin := kinshipOf(f)
+		if families[kin] == nil {
+			families[kin], order = &family{place: f.placeOf()}, append(order, kin)
+		}
+		return families[kin]
+	}
+	for _, s := range p.stored {
+		s.stays = !s.sidecar && s.files != nil && !slices.ContainsFunc(s.files, func(f *file) bool {
+			return f.recipe == nil || f.source == nil || f.source.in != s || f.member != f.source.member || f.recipe.changes ||
+				f.placeOf() != s.place || kinshipOf(f) != kinshipOf(s.files[0])
+		})
+		if s.stays {
+			exposed, err := s.files[0].protection.exceededBy(p.Env.Ctx, s)
+			if err != nil {
+				return nil, fault.InFile(err, s.name())
+			} else if s.stays = !exposed; s.stays {
+				kin := familyOf(s.files[0])
+				kin.staying = append(kin.staying, s)
+			}
+		}
+	}
+	for _, f := range files {
+		if f.source == nil || !f.source.in.stays {
+			kin := familyOf(f)
+			kin.pending = append(kin.pending, f)
+		}
+	}
+	for _, kin := range order {
+		families[kin].mergeSmall()
+		for _, files := range families[kin].divide() {
+			jobs = append(jobs, &job{pass: p, place: families[kin].place, managed: kin.managed, files: files})
+		}
+	}
+	return jobs, nil
+}
+
+// sizeOf weighs files by their rows, and a little for each.
+func sizeOf(files []*file) int64 {
+	return lists.Sum(files, func(f *file) int64 { return max(f.member.Rows, segmentRows/segmentFiles/4) })
+}
+
+// mergeSmall adds to the pending files those of each segment that is at most twice as large as all the smaller together.
+// Segments then at least double from one to the next, so they are few, and a row is seldom merged again.
+func (f *family) mergeSmall() {
+	slices.SortStableFunc(f.staying, func(a, b *stored) int { return cmp.Compare(sizeOf(a.files), sizeOf(b.files)) })
+	size, files, merged := sizeOf(f.pending), len(f.pending), 0
+	for i, s := range f.staying {
+		own := sizeOf(s.files)
+		if size+own > segmentRows || files+len(s.files) > segmentFiles {
+			break
+		} else if own <= 2*size {
+			merged = i + 1
+		}
+		size, files = size+own, files+len(s.files)
+	}
+	for _, s := range f.staying[:merged] {
+		s.stays, f.pending = false, append(f.pending, s.files...)
+	}
+}
+
+// divide parts the pending files into segments. Those from one old segment stay together and in order, so that its rows still ascend.
+func (f *family) divide() (segments [][]*file) {
+	slices.SortStableFunc(f.pending, func(a, b *file) int {
+		switch {
+		case a.source == nil && b.source == nil:
+			return cmp.Compare(a.path, b.path)
+		case a.source == nil:
+			return 1
+		case b.source == nil:
+			return -1
+		}
+		return cmp.Or(cmp.Compare(a.source.in.object.Path, b.source.in.object.Path), a.source.member.Number-b.source.member.Number)
+	})
+	var rows int64
+	for _, each := range f.pending {
+		if n := len(segments); n == 0 || rows+each.member.Rows > segmentRows || len(segments[n-1]) == segmentFiles {
+			segments, rows = append(segments, nil), 0
+		}
+		segments[len(segments)-1], rows = append(segments[len(segments)-1], each), rows+each.member.Rows
+	}
+	return segments
+}

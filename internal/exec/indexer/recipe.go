@@ -1,0 +1,123 @@
+package indexer
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/winnow/winnow/internal/base/fault"
+	"github.com/winnow/winnow/internal/base/lists"
+	"github.com/winnow/winnow/internal/format/schema"
+	"github.com/winnow/winnow/internal/prune/index"
+	"github.com/winnow/winnow/internal/table"
+)
+
+// recipe is the sections that some files are to have.
+type recipe struct {
+	parts []part
+	// key is equal for recipes whose files can share a segment.
+	key string
+	// changes says that they are not just those that the files have.
+	changes bool
+}
+
+type recipeKey struct {
+	source *stored
+	shape  uint64
+	layout *table.Layout
+	wishes string
+}
+
+// kitchen makes recipes, once for all the files that are alike.
+type kitchen struct {
+	*pass
+	known map[recipeKey]*recipe
+	// unwanted are taken out of the recipes of listed files.
+	unwanted []wish
+}
+
+// recipeFor returns the sections that a file's source has, with those of some wishes and without the unwanted.
+func (k *kitchen) recipeFor(f *file, wishes []wish) (*recipe, error) {
+	key := recipeKey{shape: f.shape, layout: f.layout}
+	if f.source != nil {
+		key.source = f.source.in
+	}
+	if f.listed {
+		key.wishes = fmt.Sprintf("%#v", wishes)
+	}
+	if k.known[key] != nil {
+		return k.known[key], nil
+	}
+	var had []part
+	if f.source != nil {
+		had = lists.Map(f.source.in.Sections, func(s *index.Section) part { return part{Design: s.Design} })
+	}
+	r := &recipe{parts: slices.Clone(had)}
+	if f.listed {
+		if err := k.apply(r, f, wishes); err != nil {
+			return nil, err
+		}
+	}
+	slices.SortFunc(r.parts, func(a, b part) int {
+		return cmp.Or(cmp.Compare(a.Kind, b.Kind), strings.Compare(a.Name, b.Name), a.Leaf-b.Leaf)
+	})
+	for _, each := range r.parts {
+		r.key += fmt.Sprintf("%#v", each.Subject)
+		r.changes = r.changes || !slices.ContainsFunc(had, func(old part) bool { return old.Subject == each.Subject })
+	}
+	r.changes = r.changes || len(had) != len(r.parts)
+	k.known[key] = r
+	return r, nil
+}
+
+func (k *kitchen) apply(r *recipe, f *file, wishes []wish) (err error) {
+	view := &schema.View{Table: k.snapshot.Schema(), File: f.schema, Path: f.Status.File}
+	if view.File == nil {
+		view.File, err = f.source.in.Schema(k.Env.SchemaOptions)
+	}
+	if err == nil && f.layout != nil {
+		view.File, err = f.layout.Rename(view.File)
+	}
+	if err != nil {
+		return fault.InFile(err, f.Status.File)
+	}
+	for i, w := range slices.Concat(wishes, k.unwanted) {
+		made, stored, err := k.partFor(w, view)
+		if err != nil {
+			return err
+		}
+		if i >= len(wishes) {
+			r.parts = slices.DeleteFunc(r.parts, func(each part) bool { return stored && made.replaces(each) || wish{each.Kind, each.Name} == w })
+		} else if stored && !slices.ContainsFunc(r.parts, func(each part) bool { return each.Subject == made.Subject }) {
+			r.parts = append(slices.DeleteFunc(r.parts, made.replaces), made)
+		}
+	}
+	return nil
+}
+
+// had returns what a file's records have, besides its source.
+func (f *file) had() (wishes []wish) {
+	for i := range f.records {
+		if each := &f.records[i]; each.in.sidecar {
+			wishes = append(wishes, each.in.wishes...)
+		} else if each != f.source {
+			wishes = append(wishes, wishesOf(each.in.Sections)...)
+		}
+	}
+	return wishes
+}
+
+// indexedBefore returns what any file of the sources has or had, even one that is gone.
+func (p *pass) indexedBefore() (wishes []wish) {
+	for _, s := range p.stored {
+		if slices.ContainsFunc(s.files, func(f *file) bool { return f.reached || f.passOver && f.region.mayHold(f.path) }) {
+			if wishes = append(wishes, s.wishes...); s.Segment != nil {
+				wishes = append(wishes, wishesOf(s.Sections)...)
+			}
+		}
+	}
+	return slices.DeleteFunc(distinct(wishes), func(w wish) bool {
+		return table.Resolve(p.snapshot, func() error { _, err := meaningOf(w, p.snapshot.Schema(), p.Filter); return err }) != nil
+	})
+}
