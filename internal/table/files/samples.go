@@ -9,6 +9,7 @@ import (
 	"github.com/winnow/winnow/internal/base/lists"
 	"github.com/winnow/winnow/internal/format/parquet"
 	"github.com/winnow/winnow/internal/format/schema"
+	"github.com/winnow/winnow/internal/prune/index"
 	"github.com/winnow/winnow/internal/table"
 	"github.com/winnow/winnow/storage"
 )
@@ -34,7 +35,7 @@ func (s *snapshot) load(f table.File) (sample, error) {
 
 // loadEnd loads the first or the last of about so many files. If an index has its schema, the file stays unopened.
 func (s *snapshot) loadEnd(f table.File, last bool, files int) (sample, error) {
-	if s.filter != nil && len(s.filter.Terms) > 0 && s.env.SeeksIndex(f.Store, files) {
+	if s.env.SeeksIndex(f.Store, files) {
 		// A table has the metadata of its first file.
 		if known := s.env.Indexes.Finder.Schema(f.Store, f.Object, !last, s.env.SchemaOptions); known != nil {
 			f.Object.Tail = nil
@@ -54,9 +55,14 @@ func (s *snapshot) loadAll(files []table.File, adjust func(sample) *schema.Schem
 	var mu sync.Mutex
 	var last *schema.Schema
 	shapes := map[string]*schema.Schema{}
+	if adjust == nil {
+		s.takeFromIndex(files, all)
+	}
 	err := s.env.Each(len(files), files[0].Store, func(i int) (err error) {
 		each := &all[i]
-		*each, err = s.load(files[i])
+		if each.schema == nil {
+			*each, err = s.load(files[i])
+		}
 		if each.schema == nil {
 			return err
 		}
@@ -76,6 +82,26 @@ func (s *snapshot) loadAll(files []table.File, adjust func(sample) *schema.Schem
 		return err
 	})
 	return slices.DeleteFunc(all, func(each sample) bool { return each.schema == nil }), err
+}
+
+// takeFromIndex sets the sample of each file whose schema an index has.
+func (s *snapshot) takeFromIndex(files []table.File, samples []sample) {
+	if !s.env.SeeksIndex(files[0].Store, len(files)) {
+		return
+	}
+	listed := make([]index.Listed, len(files))
+	for i := range files {
+		listed[i] = index.Listed{Store: files[i].Store, Object: &files[i].Object}
+	}
+	coverages, _ := s.env.Indexes.Finder.Cover(listed) // a scan that could use the segment warns of it
+	for _, c := range coverages {
+		known, err := c.Segment.Schema(s.env.SchemaOptions)
+		for i := 0; i < len(c.Files) && err == nil; i++ {
+			at := c.Files[i].At
+			samples[at] = sample{file: files[at], schema: known}
+			samples[at].file.Object.Tail = nil
+		}
+	}
 }
 
 // distinct returns the first sample of each schema.
@@ -132,7 +158,7 @@ func (s *snapshot) Widen() (bool, error) {
 	if len(s.samples) == 0 {
 		return false, s.errEmpty(s.roots)
 	}
-	if s.first, err = s.load(s.samples[0].file); err != nil {
+	if s.first, err = s.loadEnd(s.samples[0].file, false, len(places)); err != nil {
 		return false, err
 	}
 	for _, each := range s.samples {
