@@ -3,6 +3,7 @@
 package index_test
 
 import (
+	"fmt"
 	"io/fs"
 	"net/http"
 	"net/http/httptest"
@@ -11,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -33,7 +35,7 @@ func openFolder(t *testing.T) string {
 	return folder
 }
 
-func TestASidecarHasItsFilesMode(t *testing.T) {
+func TestASegmentHasItsFilesMode(t *testing.T) {
 	for _, dir := range []string{"", openFolder(t)} {
 		path := write(t, filepath.Join(openFolder(t), "a.parquet"), smallFile(0))
 		action := "built"
@@ -47,7 +49,7 @@ func TestASidecarHasItsFilesMode(t *testing.T) {
 	}
 }
 
-func TestASidecarHasItsFilesOwnerAndGroup(t *testing.T) {
+func TestASegmentHasItsFilesOwnerAndGroup(t *testing.T) {
 	const owner, group = 12345, 54321
 	folder := openFolder(t)
 	path := write(t, filepath.Join(folder, "a.parquet"), smallFile(0))
@@ -58,7 +60,7 @@ func TestASidecarHasItsFilesOwnerAndGroup(t *testing.T) {
 	check(t, os.Chown(folder, owner, group))
 	check(t, os.Chmod(folder, 0o750))
 	build(t, open(t, path, always), []string{"n"})
-	for made, mode := range map[string]fs.FileMode{sidecarOf(path): 0o640, filepath.Dir(sidecarOf(path)): 0o750} {
+	for made, mode := range map[string]fs.FileMode{segmentOf(t, path): 0o640, placeOf(path): 0o750} {
 		if stat := must(os.Stat(made)).Sys().(*syscall.Stat_t); stat.Uid != owner || stat.Gid != group {
 			t.Errorf("%s belongs to %d:%d", made, stat.Uid, stat.Gid)
 		}
@@ -66,7 +68,7 @@ func TestASidecarHasItsFilesOwnerAndGroup(t *testing.T) {
 	}
 }
 
-func TestASidecarElsewhereMakesUpForAClosedFolder(t *testing.T) {
+func TestASegmentElsewhereMakesUpForAClosedFolder(t *testing.T) {
 	root := openFolder(t)
 	path := write(t, filepath.Join(root, "closed", "open", "a.parquet"), smallFile(0))
 	check(t, os.Chmod(path, 0o644))
@@ -79,7 +81,7 @@ func TestASidecarElsewhereMakesUpForAClosedFolder(t *testing.T) {
 		checkMode(t, apart, want)
 		checkMode(t, filepath.Dir(apart), gate)
 		checkMode(t, build(t, open(t, link, always), []string{"n"})[0].Sidecar, want)
-		check(t, os.Remove(sidecarOf(link)))
+		check(t, os.Remove(segmentOf(t, link)))
 	}
 }
 
@@ -89,61 +91,124 @@ func TestABuildClosesAVersion1Sidecar(t *testing.T) {
 	check(t, os.Chmod(filepath.Dir(path), 0o700))
 	check(t, os.Chmod(sidecarOf(path), 0o644))
 	d := open(t, path, always)
-	checkActions(t, build(t, d, nil), "kept n:v s:v t:t")
-	checkMode(t, sidecarOf(path), 0o600)
-	checkMode(t, filepath.Dir(sidecarOf(path)), 0o700)
+	checkActions(t, build(t, d, nil), "built n:v s:v t:t")
+	checkGone(t, filepath.Dir(sidecarOf(path)))
+	checkMode(t, segmentOf(t, path), 0o600)
+	checkMode(t, placeOf(path), 0o700)
 	for _, q := range fixtureQueries() {
 		q.check(t, d, fixtureRows)
 		checkStrategy(t, d, q.where, "index")
 	}
 
-	check(t, os.Chmod(sidecarOf(path), 0o604))
+	check(t, os.Chmod(segmentOf(t, path), 0o604))
+	check(t, os.Chmod(placeOf(path), 0o755))
+	checkActions(t, build(t, d, nil), "kept n:v s:v t:t")
+	checkMode(t, segmentOf(t, path), 0o600)
+	checkMode(t, placeOf(path), 0o700)
+	before := segmentOf(t, path)
 	build(t, d, nil)
-	checkMode(t, sidecarOf(path), 0o600)
-	before := must(os.Stat(sidecarOf(path)))
-	build(t, d, nil)
-	if !os.SameFile(before, must(os.Stat(sidecarOf(path)))) {
-		t.Error("a sidecar that needed nothing was written again")
+	if segmentOf(t, path) != before {
+		t.Error("a segment that needed nothing was written again")
 	}
 }
 
-func TestALocalSidecarOfAnObjectOnS3IsPrivate(t *testing.T) {
+func TestFilesOfOtherAccessShareNoSegment(t *testing.T) {
+	folder := openFolder(t)
+	checkModes := func(modes ...fs.FileMode) {
+		t.Helper()
+		for i, mode := range modes {
+			path := filepath.Join(folder, fmt.Sprint(i, ".parquet"))
+			if info, err := os.Stat(path); err != nil || info.Mode() != mode {
+				check(t, os.Chmod(write(t, path, smallFile(i)), mode))
+			}
+		}
+		for i, f := range build(t, open(t, folder, always), []string{"n"}) {
+			checkMode(t, f.Sidecar, modes[i])
+		}
+		kinds := len(slices.Compact(slices.Sorted(slices.Values(modes))))
+		if all := must(os.ReadDir(placeOf(folder + "/a"))); len(all) != kinds {
+			t.Errorf("files of the modes %o have the segments %v", modes, all)
+		}
+	}
+	checkModes(0o644, 0o600, 0o644)
+	checkModes(0o644, 0o600, 0o640)
+	checkModes(0o644, 0o644, 0o644)
+
+	// A build of one file narrows the segment that it shares with another, which has since been closed.
+	check(t, os.Chmod(filepath.Join(folder, "1.parquet"), 0o600))
+	build(t, open(t, filepath.Join(folder, "0.parquet"), always), []string{"n"})
+	checkMode(t, must(open(t, folder, always).Indexes(t.Context()))[1].Sidecar, 0o600)
+}
+
+func TestAPlacePlantedInAStickyFolderIsIgnored(t *testing.T) {
+	const stranger = 12345
+	t.Setenv("XDG_CACHE_HOME", t.TempDir())
+	public := openFolder(t)
+	check(t, os.Chmod(public, 0o777|fs.ModeSticky))
+	path := write(t, filepath.Join(public, "data", "a.parquet"), smallFile(0))
+	build(t, open(t, path, always), []string{"n"})
+	checkStrategy(t, open(t, path, always), "n = 42", "index")
+	planted := segmentOf(t, path)
+	if err := os.Chown(placeOf(path), stranger, stranger); err != nil {
+		t.Skipf("this user cannot give a folder away: %v", err)
+	}
+	checkStrategy(t, open(t, path, always), "n = 42", "scan")
+
+	var warnings []string
+	files := must(open(t, path, always).BuildIndexes(t.Context(), winnow.IndexOptions{
+		Columns: []string{"n"}, OnWarning: func(w string) { warnings = append(warnings, w) },
+	}))
+	if !strings.HasPrefix(files[0].Sidecar, must(os.UserCacheDir())) || len(warnings) != 1 || segmentOf(t, path) != planted {
+		t.Errorf("the build wrote %s, with the warnings %q", files[0].Sidecar, warnings)
+	}
+	checkMode(t, files[0].Sidecar, 0o600)
+	checkStrategy(t, open(t, path, always), "n = 42", "index")
+	must(open(t, path, always).DropIndexes(t.Context(), winnow.IndexOptions{}))
+	checkGone(t, files[0].Sidecar)
+
+	// The data's owner could change the rows anyway.
+	check(t, os.Chown(filepath.Dir(path), stranger, stranger))
+	checkStrategy(t, open(t, path, always), "n = 42", "index")
+}
+
+func TestALocalSegmentOfAnObjectOnS3IsPrivate(t *testing.T) {
 	path := s3test.New(t).Put("a.parquet", smallFile(0))
-	sidecar := build(t, open(t, path, winnow.Options{IndexDir: openFolder(t)}), []string{"n"})[0].Sidecar
-	checkMode(t, sidecar, 0o600)
-	checkMode(t, filepath.Dir(sidecar), 0o700)
+	segment := build(t, open(t, path, winnow.Options{IndexDir: openFolder(t)}), []string{"n"})[0].Sidecar
+	checkMode(t, segment, 0o600)
+	checkMode(t, filepath.Dir(segment), 0o700)
 }
 
 const algorithmHeader, keyHeader = "X-Amz-Server-Side-Encryption", "X-Amz-Server-Side-Encryption-Aws-Kms-Key-Id"
 
-func TestASidecarOnS3IsEncryptedAsItsFileIs(t *testing.T) {
+func TestASegmentOnS3IsEncryptedAsItsFileIs(t *testing.T) {
 	folder := s3test.New(t)
-	proxy := folder.Proxy()
+	proxy, lake := folder.Proxy(), folder.URL+"/lake"
 	buildAndCheck := func(action string, uploads int, algorithm string) {
 		t.Helper()
 		proxy.Reset()
-		checkActions(t, build(t, open(t, folder.URL, always), []string{"n"}), action+" n:v")
+		files := build(t, open(t, lake, always), []string{"n"})
+		checkActions(t, files, action+" n:v")
 		puts := slices.DeleteFunc(proxy.Requests(), func(r s3test.Request) bool { return r.Method != http.MethodPut })
-		if got := folder.Header(".winnow/a.parquet.wnx").Get(algorithmHeader); len(puts) != uploads || got != algorithm {
-			t.Errorf("after %d uploads the sidecar has the encryption %q, want %d and %q", len(puts), got, uploads, algorithm)
+		if got := folder.Header(strings.TrimPrefix(files[0].Sidecar, folder.URL+"/")).Get(algorithmHeader); len(puts) != uploads || got != algorithm {
+			t.Errorf("after %d uploads the segment has the encryption %q, want %d and %q", len(puts), got, uploads, algorithm)
 		}
 	}
 	encrypted := http.Header{algorithmHeader: {"AES256"}}
-	folder.Put("a.parquet", smallFile(0))
+	folder.Put("lake/a.parquet", smallFile(0))
 	buildAndCheck("built", 1, "")
-	folder.PutWith("a.parquet", smallFile(0), encrypted) // which leaves the ETag as it was
+	folder.PutWith("lake/a.parquet", smallFile(0), encrypted) // which leaves the ETag as it was
 	buildAndCheck("kept", 1, "AES256")
 	buildAndCheck("kept", 0, "AES256")
-	folder.PutWith("a.parquet", smallFile(1), encrypted)
+	folder.PutWith("lake/a.parquet", smallFile(1), encrypted)
 	buildAndCheck("built", 1, "AES256")
-	if r := lookupIn(1).check(t, open(t, folder.URL, always), smallRows); r.PagesRead > 0 {
+	if r := lookupIn(1).check(t, open(t, lake, always), smallRows); r.PagesRead > 0 {
 		t.Errorf("read %d pages with the warnings %q", r.PagesRead, r.warnings)
 	}
-	must(open(t, folder.URL, always).DropIndexes(t.Context(), winnow.IndexOptions{}))
+	must(open(t, lake, always).DropIndexes(t.Context(), winnow.IndexOptions{}))
 }
 
 // The test server has no key service. So a relay labels its objects with a key, and the server refuses the upload that names it.
-func TestASidecarOnS3IsWrittenWithItsFilesKeyOrNotAtAll(t *testing.T) {
+func TestASegmentOnS3IsWrittenWithItsFilesKeyOrNotAtAll(t *testing.T) {
 	const key = "arn:aws:kms:us-east-1:000000000000:key/test"
 	folder := s3test.New(t)
 	path := folder.Put("a.parquet", smallFile(0))

@@ -81,67 +81,84 @@ func TestVersion1AlwaysOpens(t *testing.T) {
 		}
 		checkStrategy(t, d, q.where, "index")
 	}
-	if files := build(t, d, nil); files[0].Action != "kept" || len(files[0].Columns) != 3 {
+	if files := build(t, d, nil); files[0].Action != "built" || len(files[0].Columns) != 3 {
 		t.Errorf("got %+v", files)
 	}
 }
 
-func TestBadSidecarsAreIgnored(t *testing.T) {
-	path, sound := fixture(t)
-	newer := slices.Clone(sound)
-	binary.LittleEndian.PutUint32(newer[len(newer)-8:], 2)
-	q := fixtureQueries()[0]
-	for _, c := range []struct {
-		sidecar []byte
-		state   string
-		words   string
-	}{
-		{newer, "newer", "format version 2"}, {nil, "damaged", "too short"}, {sound[:len(sound)/2], "damaged", "does not end"}, {sound[100:], "damaged", "checksum"},
-	} {
-		write(t, sidecarOf(path), c.sidecar)
-		d := open(t, path, winnow.Options{})
-		if r := q.check(t, d, fixtureRows); len(r.warnings) != 1 || !strings.Contains(r.warnings[0], c.words) || !strings.Contains(r.warnings[0], sidecarOf(path)) {
-			t.Errorf("got the warnings %q, want one with %q", r.warnings, c.words)
+// inBothVersions runs a test on the fixture's data, with a sidecar and then with a segment, whose path and bytes it gets.
+func inBothVersions(t *testing.T, test func(t *testing.T, data, path string, sound []byte)) {
+	t.Run("version 1", func(t *testing.T) {
+		data, sound := fixture(t)
+		test(t, data, sidecarOf(data), sound)
+	})
+	t.Run("version 2", func(t *testing.T) {
+		data, _ := fixture(t)
+		segment := build(t, open(t, data, always), nil)[0].Sidecar
+		test(t, data, segment, must(os.ReadFile(segment)))
+	})
+}
+
+func TestBadIndexesAreIgnored(t *testing.T) {
+	inBothVersions(t, func(t *testing.T, data, path string, sound []byte) {
+		newer := slices.Clone(sound)
+		binary.LittleEndian.PutUint32(newer[len(newer)-8:], 3)
+		q := fixtureQueries()[0]
+		for _, c := range []struct {
+			contents []byte
+			state    string
+			words    string
+		}{
+			{newer, "newer", "format version 3"}, {nil, "damaged", "too short"}, {sound[:len(sound)/2], "damaged", "does not end"}, {sound[100:], "damaged", "checksum"},
+		} {
+			write(t, path, c.contents)
+			d := open(t, data, winnow.Options{})
+			if r := q.check(t, d, fixtureRows); len(r.warnings) != 1 || !strings.Contains(r.warnings[0], c.words) || !strings.Contains(r.warnings[0], path) {
+				t.Errorf("got the warnings %q, want one with %q", r.warnings, c.words)
+			}
+			if state := must(d.Indexes(t.Context()))[0].State; state != c.state {
+				t.Errorf("the state is %s, want %s", state, c.state)
+			}
 		}
-		if state := must(d.Indexes(t.Context()))[0].State; state != c.state {
-			t.Errorf("the state is %s, want %s", state, c.state)
-		}
-	}
+	})
 }
 
 func TestDamageAnywhereLeavesTheRowsRight(t *testing.T) {
 	t.Parallel()
-	path, sound := fixture(t)
-	queries, warned := fixtureQueries(), 0
-	var right [][]int64
-	for _, q := range queries {
-		right = append(right, q.check(t, open(t, path, always), fixtureRows).rows)
-	}
-	for at := 4; at < len(sound); at += len(sound) / 40 {
-		broken := slices.Clone(sound)
-		broken[at] ^= 0x10
-		write(t, sidecarOf(path), broken)
-		d := open(t, path, always)
-		for i, q := range queries {
-			r, err := scan(t, d, q.where, "s")
-			warned += len(r.warnings)
-			if err != nil || !slices.Equal(r.rows, right[i]) {
-				t.Fatalf("with byte %d damaged, %s gave %d rows and %v", at, q.where, len(r.rows), err)
+	inBothVersions(t, func(t *testing.T, data, path string, sound []byte) {
+		queries, warned := fixtureQueries(), 0
+		var right [][]int64
+		for _, q := range queries {
+			right = append(right, q.check(t, open(t, data, always), fixtureRows).rows)
+		}
+		for at := 4; at < len(sound); at += len(sound) / 40 {
+			broken := slices.Clone(sound)
+			broken[at] ^= 0x10
+			check(t, os.RemoveAll(placeOf(data)))
+			write(t, path, broken)
+			d := open(t, data, always)
+			for i, q := range queries {
+				r, err := scan(t, d, q.where, "s")
+				warned += len(r.warnings)
+				if err != nil || !slices.Equal(r.rows, right[i]) {
+					t.Fatalf("with byte %d damaged, %s gave %d rows and %v", at, q.where, len(r.rows), err)
+				}
+			}
+			if at%4 != 0 {
+				continue
+			}
+			if files := build(t, d, []string{"n", "s"}, "t"); files[0].Action != "built" || files[0].Bytes == 0 {
+				t.Fatalf("with byte %d damaged, a build gave %+v", at, files)
+			}
+			checkGone(t, path)
+			if r := queries[2].check(t, d, fixtureRows); r.warnings != nil {
+				t.Fatal(r.warnings)
 			}
 		}
-		if at%4 != 0 {
-			continue
+		if warned == 0 {
+			t.Error("no damage was noticed")
 		}
-		if files := build(t, d, []string{"n", "s"}, "t"); files[0].Action != "built" || files[0].Bytes == 0 {
-			t.Fatalf("with byte %d damaged, a build gave %+v", at, files)
-		}
-		if r := queries[2].check(t, d, fixtureRows); r.warnings != nil {
-			t.Fatal(r.warnings)
-		}
-	}
-	if warned == 0 {
-		t.Error("no damage was noticed")
-	}
+	})
 }
 
 // FuzzSidecar overwrites some bytes of a sidecar whose checksums all pass. The
@@ -184,7 +201,7 @@ func (s *patchedStore) register() (dir string) {
 }
 
 func (s *patchedStore) Stat(_ context.Context, path string, _ int) (storage.Object, error) {
-	return storage.Object{Path: path, Size: int64(len(s.contents)), Dir: !strings.HasSuffix(path, index.Extension)}, nil
+	return storage.Object{Path: path, Size: int64(len(s.contents)), Dir: !strings.HasSuffix(path, index.SidecarExtension)}, nil
 }
 
 func (s *patchedStore) List(context.Context, string) ([]storage.Object, error) { return nil, nil }

@@ -2,6 +2,8 @@ package index_test
 
 import (
 	"encoding/binary"
+	"errors"
+	"io/fs"
 	"math"
 	"os"
 	"path/filepath"
@@ -11,8 +13,28 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/prune/index"
+	"github.com/winnow/winnow/internal/testing/casefile"
 	tf "github.com/winnow/winnow/internal/testing/testfile"
+	"github.com/winnow/winnow/storage"
 )
+
+// TestMain keeps the tests out of the user's own folder of caches.
+func TestMain(m *testing.M) {
+	if os.Getenv(mishapFile) != "" { // the parent has seen to it, and this process may be killed
+		m.Run()
+		return
+	}
+	home := must(os.MkdirTemp("", "winnow-home-"))
+	defer func() { _ = os.RemoveAll(home) }()
+	for _, name := range []string{"XDG_CACHE_HOME", "HOME", "LocalAppData"} {
+		_ = os.Setenv(name, home)
+	}
+	m.Run()
+}
+
+// mishapFile is set in a process that a test has started to come to harm.
+const mishapFile = "WINNOW_TEST_MISHAP_FILE"
 
 var (
 	int64Type  = tf.Type{Physical: tf.Int64}
@@ -75,8 +97,35 @@ func write(t testing.TB, path string, data []byte) string {
 	return path
 }
 
+// sidecarOf returns where version 1 had a file's index.
 func sidecarOf(path string) string {
 	return filepath.Join(filepath.Dir(path), ".winnow", filepath.Base(path)+".wnx")
+}
+
+// placeOf returns the folder that has a local file's segments.
+func placeOf(path string) string {
+	folder := filepath.Dir(path)
+	return filepath.Join(filepath.Dir(folder), "."+filepath.Base(folder)+".winnow")
+}
+
+// segmentOf returns the one thing in a local file's place.
+func segmentOf(t testing.TB, path string) string {
+	t.Helper()
+	all := must(filepath.Glob(placeOf(path) + "/*"))
+	if len(all) != 1 {
+		t.Fatalf("the place has %q, want one segment", all)
+	}
+	return all[0]
+}
+
+// openSegment reads a segment's manifest, in any store.
+func openSegment(t testing.TB, path string) *index.Segment {
+	t.Helper()
+	store := must(storage.Connect(t.Context(), path, nil))
+	s, err := index.Open(casefile.NewEnv(t, 0), store, must(store.Stat(t.Context(), path, 0)))
+	check(t, err)
+	t.Cleanup(s.Close)
+	return s
 }
 
 // open starts with an empty cache.
@@ -165,6 +214,13 @@ func checkStrategy(t testing.TB, d *winnow.Dataset, where string, want ...string
 		if f.Strategy != want[i] {
 			t.Errorf("in %.200s, %.100s has the strategy %s, want %s: %s", where, f.Expr, f.Strategy, want[i], f.Reason)
 		}
+	}
+}
+
+func checkGone(t testing.TB, path string) {
+	t.Helper()
+	if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("%s is still there", path)
 	}
 }
 

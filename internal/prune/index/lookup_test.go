@@ -103,7 +103,7 @@ func TestLargeFile(t *testing.T) {
 	data := parquetFile([]int{100_000, 0, 7, 150_000, 79_993}, column{"key", int64Type, key}, column{"score", doubleType, score}, column{"url", textType, url})
 	path := write(t, filepath.Join(t.TempDir(), "large.parquet"), data)
 	build(t, open(t, path, always), []string{"key", "score", "url"}, "url")
-	sidecar := must(os.ReadFile(sidecarOf(path)))
+	segment := must(os.ReadFile(segmentOf(t, path)))
 	queries := largeQueries()
 
 	t.Run("rows", func(t *testing.T) {
@@ -121,7 +121,7 @@ func TestLargeFile(t *testing.T) {
 	t.Run("a lookup reads a few blocks, and then a page of each column", func(t *testing.T) {
 		r := queries[0].check(t, open(t, path, winnow.Options{}), largeRows, "score", "url")
 		if n := int64(len(r.rows)); r.BytesRead > 50_000*(n+1) || r.ReadRequests > 8+6*n || r.PagesRead != 2*n || r.RowGroupsPrunedIndex == 0 {
-			t.Errorf("with a sidecar of %d bytes:\n%v", len(sidecar), r.Metrics)
+			t.Errorf("with a segment of %d bytes:\n%v", len(segment), r.Metrics)
 		}
 	})
 	t.Run("a wide range reads slices, and not its rows", func(t *testing.T) {
@@ -141,9 +141,9 @@ func TestLargeFile(t *testing.T) {
 	t.Run("a memory limit changes no byte", func(t *testing.T) {
 		engine := winnow.NewEngine(winnow.EngineOptions{MemoryLimit: 2 << 20})
 		d := must(engine.Open(t.Context(), winnow.Options{}, path))
-		check(t, os.Remove(sidecarOf(path)))
-		if files := build(t, d, []string{"key", "score", "url"}, "url"); !bytes.Equal(must(os.ReadFile(files[0].Sidecar)), sidecar) {
-			t.Error("the sidecars differ")
+		check(t, os.Remove(segmentOf(t, path)))
+		if files := build(t, d, []string{"key", "score", "url"}, "url"); !bytes.Equal(must(os.ReadFile(files[0].Sidecar)), segment) {
+			t.Error("the segments differ")
 		}
 	})
 }

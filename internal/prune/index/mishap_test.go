@@ -15,8 +15,6 @@ import (
 	"github.com/winnow/winnow"
 )
 
-const mishapFile = "WINNOW_TEST_MISHAP_FILE"
-
 // checkMishap runs the calling test again in a process of its own, where a build hears
 // of its progress through strike. It returns what that process printed, and how it ended.
 func checkMishap(t *testing.T, strike func() error) (string, *os.ProcessState) {
@@ -32,28 +30,28 @@ func checkMishap(t *testing.T, strike func() error) (string, *os.ProcessState) {
 	path := write(t, filepath.Join(t.TempDir(), "a.parquet"), smallFile(0))
 	d := open(t, path, always)
 	build(t, d, []string{"n"})
-	before := must(os.ReadFile(sidecarOf(path)))
+	before := must(os.ReadFile(segmentOf(t, path)))
 
 	child := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
 	child.Env = append(os.Environ(), mishapFile+"="+path)
 	output, _ := child.CombinedOutput()
-	if !bytes.Equal(must(os.ReadFile(sidecarOf(path))), before) {
-		t.Error("the sidecar has changed")
+	if !bytes.Equal(must(os.ReadFile(segmentOf(t, path))), before) {
+		t.Error("the segment has changed")
 	}
 	if r := lookupIn(0).check(t, d, smallRows); r.warnings != nil || r.PagesRead > 0 {
 		t.Errorf("read %d pages with the warnings %q", r.PagesRead, r.warnings)
 	}
 
 	// This is what a kill leaves where every file must have a name.
-	write(t, filepath.Join(filepath.Dir(sidecarOf(path)), ".ABCDEFGHIJKL.tmp"), before[:100])
+	write(t, filepath.Join(placeOf(path), ".ABCDEFGHIJKL.tmp"), before[:100])
 	checkActions(t, build(t, d, nil), "kept n:v")
-	if left := must(os.ReadDir(filepath.Dir(sidecarOf(path)))); len(left) != 1 {
+	if left := must(os.ReadDir(placeOf(path))); len(left) != 1 {
 		t.Errorf("after another build, the folder has %v", left)
 	}
 	return string(output), child.ProcessState
 }
 
-func TestAKillLeavesTheOldSidecar(t *testing.T) {
+func TestAKillLeavesTheOldSegment(t *testing.T) {
 	output, state := checkMishap(t, func() error {
 		if err := syscall.Kill(os.Getpid(), syscall.SIGKILL); err != nil {
 			return err
@@ -65,11 +63,11 @@ func TestAKillLeavesTheOldSidecar(t *testing.T) {
 	}
 }
 
-func TestAWriteThatTheSystemRefusesLeavesTheOldSidecar(t *testing.T) {
+func TestAWriteThatTheSystemRefusesLeavesTheOldSegment(t *testing.T) {
 	output, _ := checkMishap(t, func() error {
 		return syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 1000, Max: 1000})
 	})
-	if !strings.Contains(output, "a.parquet.wnx: "+syscall.EFBIG.Error()) {
+	if !strings.Contains(output, ".winnow: "+syscall.EFBIG.Error()) {
 		t.Errorf("the build printed %q", output)
 	}
 }

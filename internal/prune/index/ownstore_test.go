@@ -114,16 +114,20 @@ func (f ownFile) ReadAt(_ context.Context, p []byte, offset int64) error {
 
 func (ownFile) Close() error { return nil }
 
-func TestAStoreWithoutListingsHoldsSidecars(t *testing.T) {
+// Only a listing finds a segment, so one that was written there could never be used or deleted.
+func TestAStoreWithoutListingsGetsNoSegment(t *testing.T) {
 	const path = "own://host/a.parquet"
 	s := newOwnStore()
 	s.files[path], s.cannotList = smallFile(0), true
 	d := open(t, path, always)
-	checkActions(t, build(t, d, []string{"n"}), "built n:v")
-	lookupIn(0).check(t, d, smallRows)
-	checkStrategy(t, d, "n = 42", "index")
-	must(d.DropIndexes(t.Context(), winnow.IndexOptions{}))
-	if len(s.files) != 1 {
-		t.Errorf("%q are left", slices.Collect(maps.Keys(s.files)))
+	_, err := d.BuildIndexes(t.Context(), winnow.IndexOptions{Columns: []string{"n"}})
+	if err == nil || !strings.Contains(err.Error(), "no listings") || len(s.files) != 1 {
+		t.Errorf("got %v, and the store has %q", err, slices.Collect(maps.Keys(s.files)))
 	}
+	lookupIn(0).check(t, d, smallRows)
+
+	apart := open(t, path, winnow.Options{IndexPolicy: "always", IndexDir: t.TempDir()})
+	checkActions(t, build(t, apart, []string{"n"}), "built n:v")
+	lookupIn(0).check(t, apart, smallRows)
+	checkStrategy(t, apart, "n = 42", "index")
 }

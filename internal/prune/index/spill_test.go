@@ -33,7 +33,7 @@ func TestBuildThatCannotSpillKeepsToItsMemory(t *testing.T) {
 	if allocated := after.TotalAlloc - before.TotalAlloc; allocated >= 3*rows*width {
 		t.Errorf("allocated %d bytes, for a column of %d", allocated, rows*width)
 	}
-	if _, err := os.Stat(sidecarOf(path)); err == nil {
-		t.Error("the failed build left a sidecar")
+	if _, err := os.Stat(placeOf(path)); err == nil {
+		t.Error("the failed build left a folder for its index")
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/prune/index"
 	"github.com/winnow/winnow/internal/testing/s3test"
 	"github.com/winnow/winnow/storage"
 )
@@ -23,7 +24,7 @@ type lake struct {
 	root string
 	opts winnow.Options
 	put  func(name string, data []byte)
-	// remove deletes a file. With its folder, it deletes that too, unless sidecars are in it.
+	// remove deletes a file. With its folder, it deletes that too, unless anything is in it.
 	remove func(name string, withFolder bool)
 }
 
@@ -40,14 +41,15 @@ func localLake(t *testing.T, opts winnow.Options) *lake {
 	}
 }
 
-// inEveryPlace runs a test with data and sidecars on disk and in S3, together and apart, and in a user's store.
+// inEveryPlace runs a test with data and segments on disk and in S3, together and apart, and in a user's store.
 func inEveryPlace(t *testing.T, test func(*testing.T, *lake)) {
 	onS3 := func(t *testing.T, opts winnow.Options) *lake {
 		folder := s3test.New(t)
 		folder.Proxy()
-		return &lake{folder.URL, opts,
-			func(name string, data []byte) { folder.Put(name, data) },
+		return &lake{folder.URL + "/lake", opts,
+			func(name string, data []byte) { folder.Put("lake/"+name, data) },
 			func(name string, withFolder bool) {
+				name = "lake/" + name
 				if !withFolder {
 					folder.Put(path.Dir(name)+"/_SUCCESS", nil)
 				}
@@ -65,18 +67,23 @@ func inEveryPlace(t *testing.T, test func(*testing.T, *lake)) {
 	t.Run("S3 apart", func(t *testing.T) { test(t, onS3(t, winnow.Options{IndexDir: s3test.New(t).URL})) })
 }
 
-// checkLeft compares the files whose sidecars still exist, of those that were built, with want.
+// checkLeft compares want with the files that some segment still names, in the place where the first of built was indexed.
 func (l *lake) checkLeft(t *testing.T, built []winnow.FileIndex, want ...string) {
 	t.Helper()
+	place := built[0].Sidecar[:strings.LastIndexByte(built[0].Sidecar, '/')]
+	objects, err := must(storage.Connect(t.Context(), place, nil)).List(t.Context(), place)
+	if !index.IsGone(err) {
+		check(t, err)
+	}
 	var got []string
-	for _, f := range built {
-		_, err := must(storage.Connect(t.Context(), f.Sidecar, nil)).Stat(t.Context(), f.Sidecar, 0)
-		if !errors.Is(err, fs.ErrNotExist) {
-			got = append(got, strings.TrimPrefix(f.File, l.root+"/"))
+	for _, obj := range objects {
+		for _, m := range must(openSegment(t, obj.Path).Roster()).Members {
+			got = append(got, m.Name)
 		}
 	}
+	slices.Sort(got)
 	if !slices.Equal(got, want) {
-		t.Errorf("%q have sidecars, want %q", got, want)
+		t.Errorf("the segments have %q, want %q", got, want)
 	}
 }
 
@@ -87,7 +94,7 @@ func (l *lake) indexed(t *testing.T, names ...string) []winnow.FileIndex {
 	return build(t, open(t, l.root, l.opts), []string{"n"})
 }
 
-func TestOrphansAreDeleted(t *testing.T) {
+func TestOrphansArePurged(t *testing.T) {
 	long := "p=1/" + strings.Repeat("%", 90)
 	inEveryPlace(t, func(t *testing.T, l *lake) {
 		built := l.indexed(t, long+"a.parquet", long+"b.parquet", "p=2/a.parquet", "p=3/a.parquet", "p=4/a.parquet", "p=5/a.parquet")
@@ -95,7 +102,7 @@ func TestOrphansAreDeleted(t *testing.T) {
 		l.remove("p=2/a.parquet", false)
 		l.remove("p=3/a.parquet", true)
 		build(t, open(t, l.root+"/p=[12]/*", l.opts), nil)
-		l.checkLeft(t, built, long+"a.parquet", "p=3/a.parquet", "p=4/a.parquet", "p=5/a.parquet")
+		l.checkLeft(t, built, long+"a.parquet", "p=4/a.parquet", "p=5/a.parquet")
 		build(t, open(t, l.root, l.opts), nil)
 		l.checkLeft(t, built, long+"a.parquet", "p=4/a.parquet", "p=5/a.parquet")
 
@@ -112,11 +119,10 @@ func TestOrphansAreDeleted(t *testing.T) {
 	})
 }
 
-func TestSidecarsOfOtherSourcesStay(t *testing.T) {
+func TestTheIndexesOfOtherSourcesStay(t *testing.T) {
 	long := "a/" + strings.Repeat("%", 90) + ".parquet"
 	inEveryPlace(t, func(t *testing.T, l *lake) {
 		built := l.indexed(t, long, "a/x.parquet", "a/y.parquet", "ab/x.parquet")
-		l.remove("ab/x.parquet", true)
 		for _, source := range []string{"/a/x.parquet", "/a/x*"} {
 			must(open(t, l.root+source, l.opts).DropIndexes(t.Context(), winnow.IndexOptions{}))
 			l.checkLeft(t, built, long, "a/y.parquet", "ab/x.parquet")
@@ -137,7 +143,7 @@ func TestADropNeedsNoReadableFile(t *testing.T) {
 	})
 }
 
-func TestABuildDeletesTheSidecarOfAFileThatItPassesOver(t *testing.T) {
+func TestABuildPurgesAFileThatItPassesOver(t *testing.T) {
 	inEveryPlace(t, func(t *testing.T, l *lake) {
 		built := l.indexed(t, "a.parquet", "b.parquet", "c.parquet")
 		l.put("b.parquet", []byte("erased"))
@@ -151,17 +157,26 @@ func TestABuildWithNothingToUpdateDeletesOrphans(t *testing.T) {
 	l := localLake(t, winnow.Options{})
 	built := l.indexed(t, "p=1/a.parquet")
 	l.remove("p=1/a.parquet", false)
-	l.put("p=2/a.parquet", smallFile(0))
+	l.put("p=2/a.parquet", columnsFile([]string{"other"}))
 	if _, err := open(t, l.root, l.opts).BuildIndexes(t.Context(), winnow.IndexOptions{}); !errors.Is(err, winnow.ErrInvalid) {
 		t.Errorf("got %v", err)
 	}
 	l.checkLeft(t, built)
 }
 
-func TestWhatIsNotASidecarStays(t *testing.T) {
+func TestNewFilesGetTheColumnsOfThoseThatAreGone(t *testing.T) {
+	l := localLake(t, winnow.Options{})
+	built := l.indexed(t, "p=1/a.parquet")
+	l.remove("p=1/a.parquet", false)
+	l.put("p=2/a.parquet", smallFile(0))
+	checkActions(t, build(t, open(t, l.root, l.opts), nil), "built n:v")
+	l.checkLeft(t, built, "p=2/a.parquet")
+}
+
+func TestWhatIsNotASegmentStays(t *testing.T) {
 	inEveryPlace(t, func(t *testing.T, l *lake) {
 		l.indexed(t, "a.parquet")
-		foreign := []string{".winnow/notes.txt", ".winnow/kept/b.parquet.wnx", "c.parquet.wnx", "_other/d.parquet.wnx"}
+		foreign := []string{".winnow/notes.txt", ".winnow/kept/b.parquet.wnx", "c.parquet.wnx", "_other/d.parquet.wnx", "e.wns", "_other/f.wns", ".sub.winnow/notes.txt", ".sub.winnow/kept/g.wns"}
 		for _, name := range foreign {
 			l.put(name, []byte("not ours"))
 		}
@@ -180,9 +195,9 @@ func TestABuildLeavesADatasetInAHiddenFolderAlone(t *testing.T) {
 		l.indexed(t, "a.parquet")
 		l.put("_staging/a.parquet", smallFile(0))
 		staged := build(t, open(t, l.root+"/_staging", l.opts), []string{"n"})
-		l.put("_staging/a.parquet", smallFile(1)) // its stale sidecar tells its own next build what to index
+		l.put("_staging/a.parquet", smallFile(1)) // its stale segment tells its own next build what to index
 		build(t, open(t, l.root, l.opts), nil)
-		l.checkLeft(t, staged, "_staging/a.parquet")
+		l.checkLeft(t, staged, "a.parquet")
 		must(open(t, l.root, l.opts).DropIndexes(t.Context(), winnow.IndexOptions{}))
 		l.checkLeft(t, staged)
 	})
@@ -193,7 +208,7 @@ func TestLinksDoNotLeadADropToOtherDatasets(t *testing.T) {
 	others, colds := other.indexed(t, "x.parquet"), cold.indexed(t, "x.parquet")
 	cold.remove("x.parquet", false)
 	l.put("view/a.parquet", smallFile(0))
-	for link, target := range map[string]string{"_other": other.root, "view/.winnow": other.root + "/.winnow", "cold": cold.root} {
+	for link, target := range map[string]string{"_other": other.root, "view/.winnow": placeOf(others[0].File), ".view.winnow": placeOf(others[0].File), "cold": cold.root} {
 		if err := os.Symlink(target, filepath.Join(l.root, link)); err != nil {
 			t.Skipf("this user cannot make links: %v", err)
 		}
@@ -222,7 +237,7 @@ func TestAFileThatNeedsATokenIsNotTakenForGone(t *testing.T) {
 	l.root = server.URL
 	built := build(t, open(t, l.root+"/a.parquet?token=1", l.opts), []string{"n"})
 	build(t, open(t, l.root+"/b.parquet?token=2", l.opts), []string{"n"})
-	l.checkLeft(t, built, "a.parquet")
+	l.checkLeft(t, built, "a.parquet", "b.parquet")
 }
 
 func TestAnEmptiedFolderIsCleared(t *testing.T) {
@@ -234,8 +249,8 @@ func TestAnEmptiedFolderIsCleared(t *testing.T) {
 			l.remove("p=2/a.parquet", false)
 			deleted := 0
 			_, err := change(t.Context(), l.opts, winnow.IndexOptions{OnDelete: func(string) { deleted++ }}, l.root)
-			if err != nil || deleted != 2 {
-				t.Errorf("got %v after deleting %d sidecars", err, deleted)
+			if err != nil || deleted != 1 {
+				t.Errorf("got %v after deleting %d segments", err, deleted)
 			}
 			l.checkLeft(t, built)
 		}
@@ -248,11 +263,10 @@ func TestAnEmptiedFolderIsCleared(t *testing.T) {
 
 func TestADropOnS3FailsIfItCannotSeeWhatIsLeft(t *testing.T) {
 	folder := s3test.New(t)
-	folder.Put("a.parquet", smallFile(0))
+	folder.Put("lake/a.parquet", smallFile(0))
 	proxy := folder.Proxy()
-	d := open(t, folder.URL, winnow.Options{Storage: map[string]string{"retries": "0"}})
+	d := open(t, folder.URL+"/lake", winnow.Options{Storage: map[string]string{"retries": "0"}})
 	build(t, d, []string{"n"})
-	folder.Put(".winnow/gone.parquet.wnx", []byte("WNDX"))
 	proxy.InjectFunc(func(r s3test.Request) s3test.Fault {
 		if strings.Contains(r.URL.Query().Get("prefix"), ".winnow") {
 			return s3test.Unavailable

@@ -79,7 +79,7 @@ func checkUpkeep(t *testing.T, folder string, opts winnow.Options, put func(name
 	lookupIn(2).check(t, second, smallRows)
 	put("p=2/b.parquet", smallFile(3))
 	if state := must(d.Indexes(t.Context()))[2].State; state != "missing" {
-		t.Errorf("the sidecar of a file that was gone is %s", state)
+		t.Errorf("the index of a file that was gone is %s", state)
 	}
 	checkActions(t, must(d.DropIndexes(t.Context(), winnow.IndexOptions{})), "dropped", "dropped", "")
 	checkStrategy(t, d, "n = 42", "scan")
@@ -95,9 +95,7 @@ func TestUpkeep(t *testing.T) {
 				_ = os.Remove(path)
 			}
 		})
-		if left := must(filepath.Glob(folder + "/*/.winnow")); left != nil {
-			t.Errorf("%q are left", left)
-		}
+		checkGone(t, placeOf(folder+"/a"))
 	}
 }
 
@@ -114,7 +112,7 @@ func TestUpkeepOnS3(t *testing.T) {
 	}
 }
 
-func TestLookingForSidecarsOnS3(t *testing.T) {
+func TestLookingForSegmentsOnS3(t *testing.T) {
 	folder := s3test.New(t)
 	for i := range 8 {
 		folder.Put(fmt.Sprintf("%d.parquet", i), smallFile(i))
@@ -127,7 +125,7 @@ func TestLookingForSidecarsOnS3(t *testing.T) {
 		must(scan(t, d, "n = 43"))
 		looks := slices.DeleteFunc(proxy.Requests(), func(r s3test.Request) bool { return !strings.Contains(r.URL.String(), ".winnow") })
 		if len(looks) != want {
-			t.Errorf("under %s, two scans of small files made %d requests for sidecars, want %d", policy, len(looks), want)
+			t.Errorf("under %s, two scans of small files made %d requests for segments, want %d", policy, len(looks), want)
 		}
 	}
 }
@@ -147,27 +145,26 @@ func TestAFileWithItsOldTimeIsStillKnownByItsFooter(t *testing.T) {
 	}
 }
 
-func TestAMovedFolderKeepsItsIndexes(t *testing.T) {
+func TestAFolderThatMovesWithItsPlaceKeepsItsIndexes(t *testing.T) {
 	folder := t.TempDir()
 	name := strings.Repeat("long%", 49) + ".parquet"
-	build(t, open(t, write(t, filepath.Join(folder, "old", name), smallFile(0)), always), []string{"n"})
-	if err := os.Rename(filepath.Join(folder, "old"), filepath.Join(folder, "new")); err != nil {
-		t.Fatal(err)
-	}
-	t.Chdir(filepath.Join(folder, "new"))
+	build(t, open(t, write(t, filepath.Join(folder, "old", "data", name), smallFile(0)), always), []string{"n"})
+	check(t, os.Rename(filepath.Join(folder, "old"), filepath.Join(folder, "new")))
+	check(t, os.Rename(filepath.Join(folder, "new", "data"), filepath.Join(folder, "new", "renamed")))
+	check(t, os.Rename(filepath.Join(folder, "new", ".data.winnow"), filepath.Join(folder, "new", ".renamed.winnow")))
+	t.Chdir(filepath.Join(folder, "new", "renamed"))
 	checkStrategy(t, open(t, name, always), "n = 42", "index")
 }
 
-func TestABuildThatFailsLeavesTheOldSidecar(t *testing.T) {
+func TestABuildThatFailsLeavesTheOldSegment(t *testing.T) {
 	path := write(t, filepath.Join(t.TempDir(), "a.parquet"), smallFile(0))
 	d := open(t, path, always)
 	build(t, d, []string{"n"})
-	before := must(os.ReadFile(sidecarOf(path)))
+	before := must(os.ReadFile(segmentOf(t, path)))
 	ctx, cancel := context.WithCancel(t.Context())
 	_, err := d.BuildIndexes(ctx, winnow.IndexOptions{Columns: []string{"s"}, OnProgress: func(winnow.IndexProgress) { cancel() }})
-	left := must(os.ReadDir(filepath.Dir(sidecarOf(path))))
-	if !errors.Is(err, context.Canceled) || len(left) != 1 || !bytes.Equal(must(os.ReadFile(sidecarOf(path))), before) {
-		t.Errorf("got %v, and the folder has %v", err, left)
+	if !errors.Is(err, context.Canceled) || !bytes.Equal(must(os.ReadFile(segmentOf(t, path))), before) {
+		t.Errorf("got %v, or the segment has changed", err)
 	}
 }
 
@@ -193,25 +190,29 @@ func TestALookupOnS3FetchesBlocksAndPages(t *testing.T) {
 	d, some := open(t, path, always), key(12345)
 	must(scan(t, d, "FALSE")) // which takes the count of what opening has read
 	r := query{fmt.Sprint("key = ", some), func(row int) bool { return key(row) == some }}.check(t, d, rows, "key", "url")
-	// The file has no page index, so without the sidecar's page locations it would take whole chunks.
+	// The file has no page index, so without the segment's page locations it would take whole chunks.
 	if r.ReadRequests > 10 || r.BytesRead > int64(len(data))/8 {
 		t.Errorf("of a file of %d bytes:\n%v", len(data), r.Metrics)
 	}
 }
 
-func TestUpdatingAnUnreadableSidecar(t *testing.T) {
+func TestUpdatingAnUnreadableSegment(t *testing.T) {
 	path := write(t, filepath.Join(t.TempDir(), "a.parquet"), smallFile(0))
-	write(t, sidecarOf(path), []byte("WNDX"))
 	d := open(t, path, always)
-	if _, err := d.BuildIndexes(t.Context(), winnow.IndexOptions{}); err == nil || !strings.Contains(err.Error(), "a.parquet.wnx cannot be read (damaged)") {
-		t.Errorf("got %v", err)
+	for _, damaged := range []string{sidecarOf(path), placeOf(path) + "/a.wns"} {
+		write(t, damaged, []byte("WNDX"))
+		if _, err := d.BuildIndexes(t.Context(), winnow.IndexOptions{}); err == nil || !strings.Contains(err.Error(), damaged+" cannot be read (damaged)") {
+			t.Errorf("got %v", err)
+		}
+		checkActions(t, build(t, d, []string{"n"}), "built n:v")
+		checkGone(t, damaged)
+		must(d.DropIndexes(t.Context(), winnow.IndexOptions{}))
 	}
-	checkActions(t, build(t, d, []string{"n"}), "built n:v")
 }
 
 func TestABuildThatFailsLeavesNoFolder(t *testing.T) {
 	folder := t.TempDir()
-	path := write(t, filepath.Join(folder, "a.parquet"), smallFile(0))
+	path := write(t, filepath.Join(folder, "data", "a.parquet"), smallFile(0))
 	for _, dir := range []string{"", filepath.Join(folder, "new", "indexes")} {
 		ctx, cancel := context.WithCancel(t.Context())
 		opts := winnow.IndexOptions{Columns: []string{"s"}, OnProgress: func(winnow.IndexProgress) { cancel() }}
@@ -222,23 +223,23 @@ func TestABuildThatFailsLeavesNoFolder(t *testing.T) {
 	}
 }
 
-func TestALinkToAFolderOfSidecarsStays(t *testing.T) {
+func TestALinkToAFolderOfSegmentsStays(t *testing.T) {
 	path := write(t, filepath.Join(t.TempDir(), "a.parquet"), smallFile(0))
-	if err := os.Symlink(t.TempDir(), filepath.Dir(sidecarOf(path))); err != nil {
+	if err := os.Symlink(t.TempDir(), placeOf(path)); err != nil {
 		t.Skip(err)
 	}
 	build(t, open(t, path, always), []string{"n"})
 	checkStrategy(t, open(t, path, always), "n = 42", "index")
 }
 
-func TestABuildOverTwoStoresSparesOtherFilesSidecars(t *testing.T) {
+func TestABuildOverTwoStoresSparesOtherFilesIndexes(t *testing.T) {
 	remote, local := s3test.New(t), t.TempDir()
 	named := []string{remote.Put("a.parquet", smallFile(0)), write(t, filepath.Join(local, "a.parquet"), smallFile(0))}
 	other := open(t, remote.Put("b.parquet", smallFile(1)), always)
 	build(t, other, []string{"n"})
 	build(t, must(winnow.NewEngine(winnow.EngineOptions{}).Open(t.Context(), always, named...)), []string{"n"})
 	if state := must(other.Indexes(t.Context()))[0].State; state != "valid" {
-		t.Errorf("the other file's sidecar is %s", state)
+		t.Errorf("the other file's index is %s", state)
 	}
 }
 
