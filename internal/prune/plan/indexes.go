@@ -62,6 +62,9 @@ func (ix *Indexes) Ignore(err error) {
 	case index.Replaced(err):
 		ix.Finder.Home.Forget()
 	default:
+		if errors.Is(err, index.ErrStale) { // the next scan then sees any build that comes before it
+			ix.Finder.Home.Forget()
+		}
 		topic := err.Error()
 		if located, ok := errors.AsType[*fault.FileError](err); ok {
 			topic = "index " + located.Path
