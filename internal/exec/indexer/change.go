@@ -152,7 +152,11 @@ func (d *Dataset) repeat(do func(*pass) (settled bool, err error)) (statuses []S
 			}
 		}
 		if err != nil {
-			if failures, settled = failures+1, false; !surveyed || !index.Replaced(err) || failures == mostFailures {
+			settled = false
+			if !overtaken(err) {
+				failures++
+			}
+			if !surveyed || !index.Replaced(err) || failures == mostFailures {
 				return nil, err
 			}
 		}
@@ -160,9 +164,16 @@ func (d *Dataset) repeat(do func(*pass) (settled bool, err error)) (statuses []S
 	return statuses, err
 }
 
+// overtaken reports whether an error says that another build or drop has deleted a segment. That one has then made progress.
+func overtaken(err error) bool {
+	located, ok := errors.AsType[*fault.FileError](err)
+	return ok && index.IsIndexFile(located.Path) && index.Replaced(err)
+}
+
 // change gives each listed file what wishesFor says, less the unwanted, or no index if that reports false.
 // It reports whether the places then hold nothing that it did not know of.
 func (p *pass) change(wishesFor func(*file) ([]wish, bool), unwanted []wish) (settled bool, err error) {
+	p.leaveAlone((*stored).awaitsItsOwnBuild)
 	indexed, err := p.chooseRecipes(wishesFor, unwanted)
 	if err != nil {
 		return false, err
@@ -184,6 +195,12 @@ func (p *pass) change(wishesFor func(*file) ([]wish, bool), unwanted []wish) (se
 		return true, err
 	}
 	return p.metNoOther(jobs)
+}
+
+// awaitsItsOwnBuild reports whether a segment is out of date, but has only living files of other sources. It tells their next build what to index.
+func (s *stored) awaitsItsOwnBuild() bool {
+	return !slices.ContainsFunc(s.files, func(f *file) bool { return f.listed || f.passOver }) &&
+		slices.ContainsFunc(s.files, func(f *file) bool { return f.source == nil })
 }
 
 func (p *pass) chooseRecipes(wishesFor func(*file) ([]wish, bool), unwanted []wish) (indexed []*file, err error) {
@@ -244,7 +261,7 @@ func (p *pass) deleteReplaced() (failure error) {
 		if s.stays = !p.goes(s); s.stays {
 			return nil
 		}
-		err := s.place.Store.(storage.Writer).Delete(p.Env.Ctx, s.object.Path)
+		err := s.remove(p.Env.Ctx)
 		mu.Lock()
 		defer mu.Unlock()
 		switch {

@@ -77,10 +77,10 @@ func (c *collector) readFile(i int, data *source.File, p *part) error {
 		err := readGroup(group, p, func(batch *memory.Batch, vectors []*column.Vector, base int64, n int) error {
 			c.tally.advance(step*float64(n), 0)
 			if p.keying != nil {
-				return c.addResults(p, batch, vectors, first+base, n)
+				return cmp.Or(c.addResults(p, batch, vectors, first+base, n), c.runs.err)
 			}
 			c.addValues(vectors[0], first+base)
-			return nil
+			return c.runs.err
 		})
 		if err = cmp.Or(err, group.Release(), c.runs.err); err != nil {
 			return err

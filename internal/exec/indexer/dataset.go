@@ -94,7 +94,7 @@ type file struct {
 	// passOver says that it is not Parquet, or is unreadable and to be skipped, or is gone.
 	passOver bool
 
-	records []record
+	records []*record
 	// source is the record that still describes it, if one does.
 	source *record
 	// member is what a new segment would say of it.
@@ -121,7 +121,9 @@ type stored struct {
 	object         storage.Object
 	fault          error
 	sidecar        bool
-	files          []*file
+	// linked says that its place is that of a folder which a link under the sources leads to.
+	linked bool
+	files  []*file
 	// wishes are what a sidecar has.
 	wishes []wish
 	// stays is set by arrange.

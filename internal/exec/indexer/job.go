@@ -134,11 +134,11 @@ func (j *job) outline() ([]byte, error) {
 func (j *job) publish(contents *index.Contents) error {
 	j.name = fmt.Sprintf("%012x-%s%s", time.Now().UnixMilli(), strings.ToLower(rand.Text()[:16]), index.Extension)
 	guard := j.files[0].protection
-	err := guard.put(j.Env.Ctx, j.place, j.place.Path+"/"+j.name, contents.Write, j.checkFiles)
+	err := guard.put(j.Env.Ctx, j.place, j.place.Path+"/"+j.name, contents.Write, j.checkInputs)
 	if caches, exists := j.Home.Shared(); isForbidden(err) && j.place.Site == index.Beside && exists && !slices.ContainsFunc(j.stored, j.isIn) {
 		j.place = caches.For(j.place.Data)
 		if guard, err = protectionFor(j.Env.Ctx, j.place, j.files[0]); err == nil {
-			err = guard.put(j.Env.Ctx, j.place, j.place.Path+"/"+j.name, contents.Write, j.checkFiles)
+			err = guard.put(j.Env.Ctx, j.place, j.place.Path+"/"+j.name, contents.Write, j.checkInputs)
 		}
 	}
 	if err == nil {
@@ -155,6 +155,25 @@ func (j *job) publish(contents *index.Contents) error {
 }
 
 func (j *job) isIn(s *stored) bool { return s.place == j.place }
+
+// checkInputs is the last word before a segment is stored.
+func (j *job) checkInputs() error { return cmp.Or(j.checkSegments(), j.checkFiles()) }
+
+// checkSegments fails if an old segment of the files has gone meanwhile, since a drop may have taken out columns that the new one would bring back.
+func (j *job) checkSegments() error {
+	checked := map[*stored]bool{}
+	for _, f := range j.files {
+		for _, r := range f.records {
+			if s := r.in; !s.sidecar && !checked[s] {
+				checked[s] = true
+				if _, err := s.place.Store.Stat(j.Env.Ctx, s.object.Path, 0); err != nil {
+					return fault.InFile(err, s.name())
+				}
+			}
+		}
+	}
+	return nil
+}
 
 // checkFiles fails if a local file was deleted, replaced or given another mode meanwhile, since it must not leave its values behind.
 func (j *job) checkFiles() error {

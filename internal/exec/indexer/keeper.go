@@ -83,16 +83,28 @@ func folderAccess(place index.Place) (*atomicfile.Access, error) {
 
 // put stores a new segment all at once. check may refuse it at the last moment.
 func (p *protection) put(ctx context.Context, place index.Place, path string, write func(io.Writer) error, check func() error) (err error) {
-	if store, encrypts := place.Store.(encryptingStore); encrypts {
-		return store.Replace(ctx, storage.Object{Path: path}, p.encryption, write)
-	} else if place.Store != storage.Local {
-		return place.Store.(storage.Writer).Put(ctx, path, write)
+	if place.Store == storage.Local {
+		terms := atomicfile.Terms{File: p.access, Check: check}
+		if terms.Folder, err = folderAccess(place); err != nil {
+			return err
+		}
+		return terms.Write(ctx, path, write)
 	}
-	terms := atomicfile.Terms{File: p.access, Check: check}
-	if terms.Folder, err = folderAccess(place); err != nil {
+	if err := check(); err != nil {
 		return err
 	}
-	return terms.Write(ctx, path, write)
+	if store, encrypts := place.Store.(encryptingStore); encrypts {
+		return store.Replace(ctx, storage.Object{Path: path}, p.encryption, write)
+	}
+	return place.Store.(storage.Writer).Put(ctx, path, write)
+}
+
+// remove deletes a segment or a sidecar. On disk that never comes between the check of a put and its effect.
+func (s *stored) remove(ctx context.Context) error {
+	if s.place.Store == storage.Local {
+		return atomicfile.Terms{Check: func() error { return nil }}.Remove(ctx, s.object.Path)
+	}
+	return s.place.Store.(storage.Writer).Delete(ctx, s.object.Path)
 }
 
 func isForbidden(err error) bool {

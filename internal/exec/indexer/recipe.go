@@ -98,8 +98,8 @@ func (k *kitchen) apply(r *recipe, f *file, wishes []wish) (err error) {
 
 // had returns what a file's records have, besides its source.
 func (f *file) had() (wishes []wish) {
-	for i := range f.records {
-		if each := &f.records[i]; each.in.sidecar {
+	for _, each := range f.records {
+		if each.in.sidecar {
 			wishes = append(wishes, each.in.wishes...)
 		} else if each != f.source {
 			wishes = append(wishes, wishesOf(each.in.Sections)...)

@@ -38,7 +38,7 @@ func (p *pass) verify() error {
 }
 
 // byPreference orders the segments that cover one file. Builds that run side by side must agree on it, lest each delete the other's choice.
-func byPreference(a, b record) int {
+func byPreference(a, b *record) int {
 	if a.member == nil || b.member == nil {
 		return cmp.Compare(a.in.object.Path, b.in.object.Path)
 	}
@@ -66,7 +66,7 @@ func (p *pass) review(lenient bool) error {
 }
 
 func (f *file) sortRecords() {
-	slices.SortStableFunc(f.records, func(a, b record) int {
+	slices.SortStableFunc(f.records, func(a, b *record) int {
 		if a.in.sidecar != b.in.sidecar {
 			return map[bool]int{true: 1, false: -1}[a.in.sidecar]
 		}
@@ -83,8 +83,8 @@ func (f *file) accept(r *record, m *index.Member) {
 func (r *reviewer) reviewFile(f *file) error {
 	f.sortRecords()
 	now := index.VersionOf(f.Store, f.Object)
-	for i := range f.records {
-		if each := &f.records[i]; each.member != nil && each.in.fault == nil && each.in.Current(each.member, now) && r.untouched(f, each.member) {
+	for _, each := range f.records {
+		if each.member != nil && each.in.fault == nil && each.in.Current(each.member, now) && r.untouched(f, each.member) {
 			f.accept(each, each.member)
 			return r.readSidecars(f, nil)
 		}
@@ -116,8 +116,7 @@ func (r *reviewer) reviewOpened(f *file, data *source.File, stored *schema.Schem
 	if f.shape, err = r.shapeOf(data, stored); err != nil {
 		return fault.InFile(err, f.Status.File)
 	}
-	for i := range f.records {
-		each := &f.records[i]
+	for _, each := range f.records {
 		if each.member == nil {
 			continue
 		}
@@ -232,8 +231,7 @@ func (p *pass) reviewOthers() error {
 			}
 			f.Object = storage.Object{}
 		}
-		for j := range f.records {
-			each := &f.records[j]
+		for _, each := range f.records {
 			if each.member != nil && each.in.fault == nil && (err != nil || each.in.Outdated(each.member, index.VersionOf(f.Store, f.Object)) == nil) {
 				f.source, f.member, f.shape = each, each.member, each.in.Shape
 				break

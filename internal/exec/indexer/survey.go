@@ -18,8 +18,20 @@ type sighting struct {
 	index.Place
 	region *region
 	// near says that it is for one of the sources' folders, and not for one above them.
-	near    bool
+	near bool
+	// target is set if a link under the sources leads to the place's folder of data, and is that folder's real path.
+	target  string
 	objects []storage.Object
+}
+
+// storedAt returns one of the place's segments or sidecars, as yet unread. A segment behind a link
+// names its files by their real paths. They then count as others, and stay where scans of the link's target find them.
+func (s *sighting) storedAt(obj storage.Object) *stored {
+	found := &stored{place: s.Place, object: obj, sidecar: !strings.HasSuffix(obj.Path, index.Extension)}
+	if s.target != "" && !found.sidecar {
+		found.place.Data, found.linked = s.target, true
+	}
+	return found
 }
 
 // survey finds the segments and sidecars that concern the sources, and the files that they name. With deep it goes through the folders below too.
@@ -40,7 +52,7 @@ func (p *pass) survey(deep bool) error {
 		for _, obj := range s.objects {
 			if !obj.Dir && index.IsIndexFile(obj.Path) {
 				p.sighted = append(p.sighted, location.Base(obj.Path))
-				p.stored, from = append(p.stored, &stored{place: s.Place, object: obj, sidecar: !strings.HasSuffix(obj.Path, index.Extension)}), append(from, s)
+				p.stored, from = append(p.stored, s.storedAt(obj)), append(from, s)
 			}
 		}
 	}
@@ -67,7 +79,10 @@ func (p *pass) survey(deep bool) error {
 // leaveAlone takes some segments out of the pass, with the files that only they name.
 func (p *pass) leaveAlone(foreign func(*stored) bool) {
 	p.others = slices.DeleteFunc(p.others, func(f *file) bool {
-		f.records = slices.DeleteFunc(f.records, func(r record) bool { return foreign(r.in) })
+		f.records = slices.DeleteFunc(f.records, func(r *record) bool { return foreign(r.in) })
+		if f.source != nil && foreign(f.source.in) {
+			f.source = nil
+		}
 		return len(f.records) == 0
 	})
 	p.stored = slices.DeleteFunc(p.stored, func(s *stored) bool {
@@ -98,6 +113,9 @@ func (p *pass) sightings(deep bool) (all []*sighting) {
 			for _, place := range places {
 				if known[place.Path] == nil && !place.Planted() && !borrowed(place) {
 					known[place.Path] = &sighting{Place: place, region: r}
+					if real := index.RealFolder(r.store, place.Data); real != place.Data && !r.holds(real) {
+						known[place.Path].target = real
+					}
 					all = append(all, known[place.Path])
 				}
 				if s := known[place.Path]; s != nil {
@@ -141,8 +159,9 @@ func (p *pass) placesBelow(r *reach) (places []index.Place) {
 	}
 	r.walk(p.Env.Ctx, func(below string, names []string) {
 		folder := r.real + below
-		if len(inShared) > 0 {
-			if place := shared.For(index.RealFolder(r.store, folder)); inShared[location.Base(place.Path)] {
+		real := index.RealFolder(r.store, folder)
+		for _, place := range p.Home.Places(r.store, real) {
+			if inShared[location.Base(place.Path)] || place.Site == index.Beside && real != folder {
 				place.Data = folder
 				places = append(places, place)
 			}
@@ -183,10 +202,10 @@ func (p *pass) takeIn(s *stored, r *region) {
 		key := fileKey{s.place.FileAt(name), managed}
 		f := p.byPath[key]
 		if f == nil {
-			f = &file{path: key.path, region: r, reached: r.holds(key.path) || p.managed() && managed}
+			f = &file{path: key.path, region: r, reached: r.holds(key.path) || s.linked || p.managed() && managed}
 			p.byPath[key], p.others = f, append(p.others, f)
 		}
-		f.records, s.files = append(f.records, record{s, m}), append(s.files, f)
+		f.records, s.files = append(f.records, &record{s, m}), append(s.files, f)
 	}
 	if s.sidecar {
 		if name, named := p.sidecarFile(s); named {

@@ -54,7 +54,7 @@ func inEveryPlace(t *testing.T, test func(*testing.T, *lake)) {
 					folder.Put(path.Dir(name)+"/_SUCCESS", nil)
 				}
 				folder.Delete(name)
-				if withFolder && opts.IndexDir != "" { // this server lists an emptied prefix for a while
+				if withFolder { // this server lists an emptied prefix for a while
 					folder.Delete(path.Dir(name) + "/")
 				}
 			},
@@ -218,6 +218,20 @@ func TestLinksDoNotLeadADropToOtherDatasets(t *testing.T) {
 	l.checkLeft(t, own)
 	cold.checkLeft(t, colds)
 	other.checkLeft(t, others, "x.parquet")
+}
+
+func TestABuildLeavesALinkedDatasetItsOwnIndex(t *testing.T) {
+	for _, opts := range []winnow.Options{{}, {IndexDir: t.TempDir()}} {
+		cold, l := localLake(t, opts), localLake(t, opts)
+		colds := cold.indexed(t, "x.parquet")
+		if err := os.Symlink(cold.root, filepath.Join(l.root, "cold")); err != nil {
+			t.Skipf("this user cannot make links: %v", err)
+		}
+		l.checkLeft(t, l.indexed(t, "a.parquet"), "a.parquet", "cold/x.parquet")
+		cold.checkLeft(t, colds, "x.parquet")
+		must(open(t, l.root, opts).DropIndexes(t.Context(), winnow.IndexOptions{}))
+		cold.checkLeft(t, colds)
+	}
 }
 
 func TestAFileThatNeedsATokenIsNotTakenForGone(t *testing.T) {
