@@ -41,6 +41,8 @@ type Request struct {
 	Columns []*schema.Field
 	// Bounded are the fields that the units should have Summaries of, where metadata gives those.
 	Bounded []*schema.Field
+	// Sieve may be nil.
+	Sieve *Sieve
 }
 
 // Plan is what a scan must read.

@@ -9,7 +9,6 @@ import (
 	"github.com/winnow/winnow/internal/format/schema"
 	"github.com/winnow/winnow/internal/prune/plan"
 	"github.com/winnow/winnow/internal/table"
-	"github.com/winnow/winnow/storage"
 )
 
 // resources are what all the pipelines of one scan share.
@@ -50,14 +49,14 @@ func (r *resources) requestFor(reading *table.Reading) *request {
 
 // binder binds a method's requests, of which the first has the filter, for an index that knows the files' schema.
 func (r *resources) binder(requests []*request) table.Binder {
-	return func(f *table.File, reading *table.Reading, stored *schema.Schema) (planner *plan.Planner, fits bool) {
+	return func(path string, manner table.Manner, stored *schema.Schema) (planner *plan.Planner, fits bool) {
 		own := requests
-		if reading != nil {
-			own = []*request{r.requestFor(reading)}
+		if manner.Reading != nil {
+			own = []*request{r.requestFor(manner.Reading)}
 		}
 		fits = true
 		for _, each := range own {
-			b, err := each.bind(r.env, storage.Redact(f.Object.Path), stored, f.Layout())
+			b, err := each.bind(r.env, path, stored, manner.Layout)
 			if err != nil {
 				return nil, false
 			}

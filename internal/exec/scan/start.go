@@ -94,13 +94,15 @@ func (l *launch) begin(q Query) (s *Scan, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if l.plan, err = l.snapshot.Plan(s.method.needs()); err != nil {
+	shared, needs := l.newResources(q), s.method.needs()
+	// The meaning of a column on which files disagree is taken from those that are planned.
+	if len(q.Filter.Terms) > 0 && q.Limit != 0 && !slices.ContainsFunc(output.roots(), (*schema.Field).HasDiscord) {
+		needs.Sieve = table.NewSieve(env, shared.binder(s.method.requests()))
+	}
+	if l.plan, err = l.snapshot.Plan(needs); err != nil {
 		return nil, err
 	}
-	shared := l.newResources(q)
-	if len(q.Filter.Terms) > 0 && q.Limit != 0 && !slices.ContainsFunc(output.roots(), (*schema.Field).HasDiscord) {
-		l.plan.Locate(env, shared.binder(s.method.requests()))
-	}
+	needs.Sieve.Finish(l.plan)
 	l.files = l.plan.Files()
 	if err := l.describe(s, q, output); err != nil {
 		return nil, err

@@ -49,13 +49,15 @@ func New(env *table.Env, t table.Table, q Query) (p *Plan, err error) {
 	if err != nil {
 		return nil, err
 	}
-	planned, err := snapshot.Plan(table.Request{Columns: w.fields[:len(q.Columns)]})
+	request := table.Request{Columns: w.fields[:len(q.Columns)]}
+	if len(q.Filter.Terms) > 0 {
+		request.Sieve = table.NewSieve(env, w.planner)
+	}
+	planned, err := snapshot.Plan(request)
 	if err != nil {
 		return nil, err
 	}
-	if len(q.Filter.Terms) > 0 {
-		planned.Locate(env, w.planner)
-	}
+	request.Sieve.Finish(planned)
 	env.Metrics.Add(metrics.FilesPlanned, int64(table.CountLeft(planned.Files())))
 	units, err := w.weigh(planned.Units)
 	if err != nil {

@@ -12,7 +12,6 @@ import (
 	"github.com/winnow/winnow/internal/prune/plan"
 	"github.com/winnow/winnow/internal/read/source"
 	"github.com/winnow/winnow/internal/table"
-	"github.com/winnow/winnow/storage"
 )
 
 const (
@@ -98,11 +97,11 @@ func (w *weigher) bind(path string, key bindingKey) (b *binding, err error) {
 }
 
 // planner is a table.Binder. The schema of splits is settled before they are planned, so every file fits it.
-func (w *weigher) planner(f *table.File, reading *table.Reading, stored *schema.Schema) (*plan.Planner, bool) {
-	if reading != nil {
+func (w *weigher) planner(path string, manner table.Manner, stored *schema.Schema) (*plan.Planner, bool) {
+	if manner.Reading != nil {
 		return nil, false // the task that merges the file searches for it
 	}
-	b, err := w.bind(storage.Redact(f.Object.Path), bindingKey{stored, f.Layout()})
+	b, err := w.bind(path, bindingKey{stored, manner.Layout})
 	if err != nil {
 		return nil, false
 	}

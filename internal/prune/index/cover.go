@@ -10,8 +10,15 @@ import (
 
 // Listed is a file as a listing or a table has it.
 type Listed struct {
-	Store  storage.Store
-	Object *storage.Object
+	// Path leads from the table's folder if InTable is set.
+	Path, Version string
+	Size          int64
+	InTable       bool
+}
+
+// ListedAs returns a file with a whole path.
+func ListedAs(obj *storage.Object) Listed {
+	return Listed{Path: obj.Path, Version: obj.Version, Size: obj.Size}
 }
 
 // Covered is a file that a segment is known to describe.
@@ -29,22 +36,23 @@ type Coverage struct {
 	Files   []Covered
 }
 
-// Cover tells, without opening any of them, which segment describes each of some files. An error names a segment
-// that cannot be used, and the result holds all the same.
-func (f *Finder) Cover(files []Listed) (all []Coverage, unusable error) {
-	store := files[0].Store
+// Cover tells, without opening any of them, which segment describes each of some files. It tells nothing if no
+// segment is useful. An error names a segment that cannot be used, and the result holds all the same.
+func (f *Finder) Cover(store storage.Store, list func() []Listed, useful func(*Segment) bool) (all []Coverage, unusable error) {
 	if !f.Home.Holds(store) {
 		return nil, nil
 	}
 	var views []view
 	if f.Home.Table != "" {
 		views = f.viewsOf(store, "")
-	} else if folder := commonFolder(files); folder != "" || store == storage.Local {
-		views = append(f.viewsOf(store, folder), f.viewsBelow(store, folder, files)...)
+	} else if folder := commonFolder(list()); folder != "" || store == storage.Local {
+		views = append(f.viewsOf(store, folder), f.viewsBelow(store, folder, list())...)
 	}
-	if views = f.stocked(store, views); len(views) == 0 {
+	views = f.stocked(store, views)
+	if !slices.ContainsFunc(views, func(v view) bool { return slices.ContainsFunc(v.segments, useful) }) {
 		return nil, nil
 	}
+	files := list()
 	f.mu.Lock()
 	f.shown = views
 	f.mu.Unlock()
@@ -54,7 +62,7 @@ func (f *Finder) Cover(files []Listed) (all []Coverage, unusable error) {
 		if v.fault != nil {
 			unusable = v.fault
 		}
-		left := f.nameAll(v, files, claimed)
+		left := f.nameAll(v, store, files, claimed)
 		for _, s := range v.segments {
 			var own []Covered
 			var err error
@@ -71,16 +79,17 @@ func (f *Finder) Cover(files []Listed) (all []Coverage, unusable error) {
 	return all, unusable
 }
 
-func (f *Finder) nameAll(v view, files []Listed, claimed []bool) []Covered {
+func (f *Finder) nameAll(v view, store storage.Store, files []Listed, claimed []bool) []Covered {
 	managed, named := f.Home.Table != "", make([]Covered, 0, len(files))
-	for i, file := range files {
-		if claimed[i] {
-			continue
+	for i := range files {
+		file := &files[i]
+		name, possible := file.Path, !claimed[i]
+		if possible && !file.InTable {
+			name, possible = v.name(file.Path)
 		}
-		name, possible := v.name(file.Object.Path)
-		version := Version{Size: file.Object.Size}
+		version := Version{Size: file.Size}
 		if possible && !managed {
-			version = VersionOf(file.Store, *file.Object)
+			version = VersionOf(store, storage.Object{Path: file.Path, Size: file.Size, Version: file.Version})
 		}
 		if possible && (managed || version.Stamp != "") {
 			named = append(named, Covered{i, name, fingerprint(name, version, managed)})
@@ -116,10 +125,10 @@ func (s *Segment) claim(asked []Covered) (own, rest []Covered, err error) {
 
 // commonFolder returns the deepest folder that holds all the files, with its closing slash.
 func commonFolder(files []Listed) string {
-	common := spelling(files[0].Object.Path)
+	common := spelling(files[0].Path)
 	common = common[:strings.LastIndexByte(common, '/')+1]
 	for _, file := range files {
-		for common != "" && !strings.HasPrefix(file.Object.Path, common) && !strings.HasPrefix(spelling(file.Object.Path), common) {
+		for common != "" && !strings.HasPrefix(file.Path, common) && !strings.HasPrefix(spelling(file.Path), common) {
 			common, _ = Parent(common)
 		}
 	}
@@ -130,7 +139,7 @@ func commonFolder(files []Listed) string {
 func (f *Finder) viewsBelow(store storage.Store, folder string, files []Listed) (views []view) {
 	var children []string
 	for _, file := range files {
-		rest, _ := strings.CutPrefix(file.Object.Path, folder)
+		rest, _ := strings.CutPrefix(file.Path, folder)
 		if child, _, nested := strings.Cut(rest, "/"); nested && (children == nil || children[len(children)-1] != child) && !strings.Contains(child, "=") {
 			children = append(children, child)
 		}

@@ -29,7 +29,8 @@ type Finder struct {
 	// closing has the segments that Forget has taken off the shelves.
 	closing []*Segment
 	// shown are the views that Cover went by.
-	shown []view
+	shown    []view
+	outdated bool
 
 	checkingShared sync.Once
 	sharedIsGone   bool
@@ -64,7 +65,14 @@ func (f *Finder) Forget() {
 	f.Home.Forget()
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.shelves, f.shown = nil, nil
+	f.shelves, f.shown, f.outdated = nil, nil, false
+}
+
+// Outdated reports whether a segment was gone by the time that it was opened.
+func (f *Finder) Outdated() bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.outdated
 }
 
 // Close frees the segments. The finder can then be used again.
@@ -121,6 +129,7 @@ func (f *Finder) open(s *shelf) {
 			case err == nil:
 				s.segments, f.closing = append(s.segments, segment), append(f.closing, segment)
 			case Replaced(err):
+				f.outdated = true
 				f.Home.Forget()
 			case !errors.Is(err, fs.ErrPermission): // as that of another user's files is
 				s.fault = fault.InFile(err, storage.Redact(objects[i].Path))

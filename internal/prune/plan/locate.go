@@ -71,6 +71,12 @@ func (p *Planner) Locate(segment *index.Segment, stored *schema.Schema, store st
 	return s.hits, true
 }
 
+// MayLocate reports, without a read, whether a segment could rule out any of its files.
+func (p *Planner) MayLocate(segment *index.Segment) bool {
+	s := &locating{Planner: p, x: p.Indexes.in(segment)}
+	return slices.ContainsFunc(slices.Concat(p.keyed(s.x), p.Conjuncts), func(c predicate.Conjunct) bool { return c.Node.Op == predicate.False || s.serves(c.Node) })
+}
+
 // Replaced reports whether a build has removed a segment while it was being searched.
 func (ix *Indexes) Replaced(segment *index.Segment) bool {
 	failure := ix.in(segment).failure.Load()

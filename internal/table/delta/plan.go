@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"slices"
 
+	"github.com/winnow/winnow/internal/base/lists"
 	"github.com/winnow/winnow/internal/base/metrics"
 	"github.com/winnow/winnow/internal/expr/predicate"
 	"github.com/winnow/winnow/internal/format/parquet"
@@ -59,6 +60,8 @@ type planner struct {
 	slots   []int
 	// tests says that statistics may rule a file out, and counts that they may spare reading one.
 	tests, counts bool
+	// hits has what an index knows of the files that it left.
+	hits map[hitKey]*plan.Hit
 }
 
 // chosenFile is a file that a scan must read or count.
@@ -68,6 +71,7 @@ type chosenFile struct {
 	records   int64
 	passes    bool
 	summaries []parquet.Summary
+	hit       *plan.Hit
 }
 
 // Plan implements table.Snapshot.
@@ -157,52 +161,80 @@ func (at *position) summary(leaf *parquet.Leaf) parquet.Summary {
 	return parquet.Summary{}
 }
 
-func (p *planner) chooseAll() ([]chosenFile, error) {
-	byRun := make([][]chosenFile, len(p.set.runs))
-	err := p.Env.Each(len(byRun), p.table.root.Store, func(i int) (err error) {
-		byRun[i], err = p.choose(&p.set.runs[i])
-		return err
-	})
-	return slices.Concat(byRun...), err
+// choice is the files of a run that may hold a match.
+type choice struct {
+	run
+	statistics
+	// located says that an index has found matches in each, so statistics would rule out none.
+	located bool
 }
 
-// windowOf returns the actions of a run among which lie all that partitions leave.
-func (p *planner) windowOf(r *run) (w window) {
-	for _, files := range r.stretches {
-		if p.refuters[files.partition] != nil {
-			continue
-		}
-		if w.end == 0 {
-			w.first = int(files.first)
-		}
-		w.end = int(files.end)
+func (p *planner) chooseAll() (chosen []chosenFile, err error) {
+	runs := lists.Map(p.set.runs, p.byPartition)
+	// A key is found sooner in an index than the statistics are parsed. Beside other conditions, those may leave little to look up.
+	indexFirst := len(p.columns) <= 1
+	if indexFirst {
+		p.sift(runs)
 	}
-	return w
+	if err := p.Env.Each(len(runs), p.table.root.Store, func(i int) error { return p.byStatistics(&runs[i]) }); err != nil {
+		return nil, err
+	}
+	if !indexFirst {
+		p.sift(runs)
+	}
+	chosen = make([]chosenFile, 0, lists.Sum(runs, func(c choice) int { return c.files() }))
+	for _, r := range runs {
+		at := &position{planner: p, statistics: r.statistics}
+		for _, files := range r.stretches {
+			for i := files.first; i < files.end; i++ {
+				a, err := r.action(int(i))
+				if err != nil {
+					return nil, err
+				}
+				at.liveFile = liveFile{i, files.partition}
+				chosen = append(chosen, at.chosen(a))
+				chosen[len(chosen)-1].hit = p.hits[hitKey{r.part, i}]
+			}
+		}
+	}
+	return chosen, nil
+}
+
+func (p *planner) byPartition(all run) choice {
+	left := choice{run: run{part: all.part}}
+	for _, files := range all.stretches {
+		refuter := p.refuters[files.partition]
+		if refuter == nil {
+			left.stretches = append(left.stretches, files)
+		}
+		for i := files.first; i < files.end && refuter != nil && p.Trace != nil; i++ {
+			p.Trace.PrunedUnit(refuter, plan.Partition, "file")
+		}
+	}
+	return left
 }
 
 // filesAProof is how many files the prover is first asked about at once.
 const filesAProof = 32
 
-// choose returns the files of a run that may hold a match. It loads statistics only once partitions have left one.
-func (p *planner) choose(r *run) (chosen []chosenFile, err error) {
-	at := &position{planner: p}
+// byStatistics narrows a run. It loads statistics only for the actions among which its files lie.
+func (p *planner) byStatistics(r *choice) (err error) {
+	all := r.stretches
+	if len(all) == 0 || !p.counts && len(p.columns) == 0 || r.located && len(p.Bounded) == 0 && (!p.counts || r.files() < filesAProof) {
+		return nil
+	}
+	r.statistics, err = loadStatistics(p.Reader, r.part, p.columns, window{int(all[0].first), int(all[len(all)-1].end)})
+	if err != nil || !p.tests {
+		return err
+	}
+	at := &position{planner: p, statistics: r.statistics}
 	evidence := lake.Evidence(at.summary)
-	for _, files := range r.stretches {
-		if refuter := p.refuters[files.partition]; refuter != nil {
-			for i := files.first; i < files.end && p.Trace != nil; i++ {
-				p.Trace.PrunedUnit(refuter, plan.Partition, "file")
-			}
-			continue
-		}
-		if at.records == nil && (p.counts || len(p.columns) > 0) {
-			if at.statistics, err = loadStatistics(p.Reader, r.part, p.columns, p.windowOf(r)); err != nil {
-				return nil, err
-			}
-		}
+	r.stretches = nil
+	for _, files := range all {
 		for i := files.first; i < files.end; i++ {
 			at.liveFile = liveFile{i, files.partition}
 			// Files that were written together often have bounds that lie together. Explain names each one's own refuter.
-			if p.tests && p.Trace == nil && (i-files.first)%filesAProof == 0 && files.end-i > 1 {
+			if p.Trace == nil && (i-files.first)%filesAProof == 0 && files.end-i > 1 {
 				more := min(filesAProof, files.end-i) - 1
 				at.more = more
 				refuted := p.Refuter(evidence) != nil
@@ -212,17 +244,12 @@ func (p *planner) choose(r *run) (chosen []chosenFile, err error) {
 					continue
 				}
 			}
-			if p.tests && p.RulesOut(p.Refuter(evidence), plan.Statistics, "file") {
-				continue
+			if !p.RulesOut(p.Refuter(evidence), plan.Statistics, "file") {
+				r.keep(at.liveFile)
 			}
-			a, err := r.action(int(i))
-			if err != nil {
-				return nil, err
-			}
-			chosen = append(chosen, at.chosen(a))
 		}
 	}
-	return chosen, nil
+	return nil
 }
 
 // chosen returns the file at hand, which an action added.
@@ -250,7 +277,7 @@ func (p *planner) unit(c *chosenFile) (*table.File, error) {
 	}
 	f := &table.File{
 		Store: at.Store, Object: storage.Object{Path: at.Path, Size: c.size}, Standing: table.Required,
-		Constants: p.set.partitions[c.at.partition], Summaries: c.summaries,
+		Constants: p.set.partitions[c.at.partition], Summaries: c.summaries, Hit: c.hit,
 		Managed: &table.Managed{Layout: &p.schema.layout, Rows: c.records},
 	}
 	if p.groups != nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/winnow/winnow/internal/base/location"
 	"github.com/winnow/winnow/internal/base/metrics"
 	"github.com/winnow/winnow/internal/expr/predicate"
+	"github.com/winnow/winnow/internal/prune/index"
 	"github.com/winnow/winnow/internal/table"
 	"github.com/winnow/winnow/internal/table/lake"
 )
@@ -141,7 +142,7 @@ func (s *snapshot) holdsData(files []place) (bool, error) {
 }
 
 // Plan implements table.Snapshot. A file gives any columns, and its path no bounds but its constants.
-func (s *snapshot) Plan(table.Request) (*table.Plan, error) {
+func (s *snapshot) Plan(request table.Request) (*table.Plan, error) {
 	if s.only != nil {
 		s.env.Metrics.Add(metrics.FilesTotal, 1)
 		return s.planOf([]table.File{*s.only}), nil
@@ -149,13 +150,34 @@ func (s *snapshot) Plan(table.Request) (*table.Plan, error) {
 	if err := s.plan(); err != nil {
 		return nil, err
 	}
-	files, refuters := s.unpruned()
-	s.env.Metrics.Add(metrics.FilesTotal, int64(len(files)+len(refuters)+s.strays))
+	left, refuters := s.unpruned()
+	s.env.Metrics.Add(metrics.FilesTotal, int64(len(left)+len(refuters)+s.strays))
 	s.env.Metrics.Add(metrics.FilesSkipped, int64(s.strays))
 	for _, c := range append(refuters, s.refuters...) {
 		s.env.Trace.PrunedPath(*c)
 	}
-	return s.planOf(files), nil
+	return s.planOf(s.sift(request.Sieve, left)), nil
+}
+
+// sift describes the files that an index leaves.
+func (s *snapshot) sift(sieve *table.Sieve, files []candidate) []table.File {
+	if len(files) == 0 {
+		return nil
+	}
+	kept, searched := sieve.Sift(table.Candidates{
+		Store: files[0].store, Count: len(files), Unsampled: func(i int) bool { return s.unsampled(files[i].Path) },
+		List: func() []index.Listed {
+			return lists.Map(files, func(c candidate) index.Listed { return index.ListedAs(&c.Object) })
+		},
+	})
+	if !searched {
+		return lists.Map(files, s.fileOf)
+	}
+	return lists.Map(kept, func(each table.Kept) table.File {
+		f := s.fileOf(files[each.At])
+		f.Hit = each.Hit
+		return f
+	})
 }
 
 func (s *snapshot) planOf(files []table.File) *table.Plan {
@@ -166,20 +188,38 @@ func (s *snapshot) planOf(files []table.File) *table.Plan {
 	return &table.Plan{Units: units, Pin: s.pin, Ticket: func(i int) (json.RawMessage, error) { return ticketFor(&files[i]) }}
 }
 
+// candidate is a file of a planned folder.
+type candidate struct {
+	*place
+	in *folder
+}
+
+func (s *snapshot) unsampled(path string) bool {
+	return s.table.opts.Schema == FromFilesRead && !s.union && !s.admitted[path]
+}
+
+func (s *snapshot) fileOf(c candidate) table.File {
+	f := c.file()
+	f.Constants, f.Unsampled = c.in.constants, s.unsampled(c.Path)
+	return f
+}
+
 // unpruned returns the planned folders' files that may hold a match, and a conjunct that rules out each of the others.
-func (s *snapshot) unpruned() (files []table.File, refuters []*predicate.Conjunct) {
-	total := lists.Sum(s.folders, func(in folder) int { return len(in.files) })
+func (s *snapshot) unpruned() (files []candidate, refuters []*predicate.Conjunct) {
 	pruner := s.pathPruner(s.schema, nil)
-	files = make([]table.File, 0, total)
-	for _, in := range s.folders {
-		for i := range in.files {
-			f := in.files[i].file()
-			f.Constants = in.constants
-			f.Unsampled = s.table.opts.Schema == FromFilesRead && !s.union && !s.admitted[f.Object.Path]
-			if c := pruner.Refuter(evidenceOf(&f)); c != nil {
-				refuters = append(refuters, c)
+	files = make([]candidate, 0, lists.Sum(s.folders, func(in folder) int { return len(in.files) }))
+	for i := range s.folders {
+		in := &s.folders[i]
+		for j := range in.files {
+			var refuter *predicate.Conjunct
+			c := candidate{&in.files[j], in}
+			if len(pruner.Conjuncts) > 0 {
+				refuter = pruner.Refuter(evidenceOf(new(s.fileOf(c))))
+			}
+			if refuter != nil {
+				refuters = append(refuters, refuter)
 			} else {
-				files = append(files, f)
+				files = append(files, c)
 			}
 		}
 	}

@@ -91,9 +91,10 @@ func (s *snapshot) takeFromIndex(files []table.File, samples []sample) {
 	}
 	listed := make([]index.Listed, len(files))
 	for i := range files {
-		listed[i] = index.Listed{Store: files[i].Store, Object: &files[i].Object}
+		listed[i] = index.ListedAs(&files[i].Object)
 	}
-	coverages, _ := s.env.Indexes.Finder.Cover(listed) // a scan that could use the segment warns of it
+	// A scan that could use a segment warns of any fault in it.
+	coverages, _ := s.env.Indexes.Finder.Cover(files[0].Store, func() []index.Listed { return listed }, func(*index.Segment) bool { return true })
 	for _, c := range coverages {
 		known, err := c.Segment.Schema(s.env.SchemaOptions)
 		for i := 0; i < len(c.Files) && err == nil; i++ {
@@ -143,7 +144,7 @@ func (s *snapshot) Widen() (bool, error) {
 	}
 	if s.planned && s.filter != nil {
 		files, _ := s.unpruned()
-		if widened, err := s.admit(files); widened || err != nil {
+		if widened, err := s.admit(lists.Map(files, s.fileOf)); widened || err != nil {
 			return true, cmp.Or(err, s.plan())
 		}
 	}

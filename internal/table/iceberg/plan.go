@@ -57,7 +57,15 @@ func (p *planner) planManifests(manifests []manifest) (*table.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	return p.planFiles(files, nil)
+	files, hits, err := p.sift(files)
+	if err != nil {
+		return nil, err
+	}
+	planned, err := p.planFiles(files, nil)
+	for i := 0; i < len(hits) && err == nil; i++ {
+		planned.Units[i].(*table.File).Hit = hits[i]
+	}
+	return planned, err
 }
 
 // describedColumns returns, in order, the ids of the columns whose statistics may be of use.
