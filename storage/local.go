@@ -7,7 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
@@ -41,8 +41,22 @@ func describe(path string, info fs.FileInfo) Object {
 	if info.IsDir() {
 		return Object{Path: path, Dir: true}
 	}
-	obj := Object{Path: path, Size: info.Size(), Modified: info.ModTime()}
-	now := stampOf(info)
+	return describeFile(path, info.ModTime(), stampOf(info))
+}
+
+// describeTarget follows a link. It returns no object for what is neither a file nor a folder.
+func describeTarget(link string) Object {
+	info, err := os.Stat(link)
+	if err != nil {
+		return Object{Path: link} // opening it will say why
+	} else if info.IsDir() || info.Mode().IsRegular() {
+		return describe(link, info)
+	}
+	return Object{}
+}
+
+func describeFile(path string, modified time.Time, now stamp) Object {
+	obj := Object{Path: path, Size: now.size, Modified: modified}
 	changed := time.Unix(0, now.changed)
 	age := time.Since(changed)
 	switch {
@@ -82,8 +96,8 @@ func (local) Stamp(obj Object) string { return timeInVersion(obj, 16) }
 func (local) ChangeStamp(obj Object) string { return timeInVersion(obj, 24) }
 
 func timeInVersion(obj Object, at int) string {
-	if version := []byte(obj.Version); len(version) == 32 {
-		return strconv.FormatInt(int64(binary.LittleEndian.Uint64(version[at:])), 10)
+	if len(obj.Version) == 32 {
+		return obj.Version[at : at+8]
 	}
 	return ""
 }
@@ -94,22 +108,9 @@ func (local) List(ctx context.Context, dir string) ([]Object, error) {
 		return nil, cause(err)
 	}
 	defer func() { _ = folder.Close() }()
-	infos, err := folder.Readdir(0)
+	objects, err := describeAll(folder, strings.TrimSuffix(filepath.Join(dir, "x"), "x"))
 	if err != nil {
 		return nil, cause(err)
-	}
-	objects := make([]Object, 0, len(infos))
-	for _, info := range infos {
-		path := filepath.Join(dir, info.Name())
-		if info.Mode()&fs.ModeSymlink != 0 {
-			if info, err = os.Stat(path); err != nil {
-				objects = append(objects, Object{Path: path}) // opening it will say why
-				continue
-			}
-		}
-		if info.IsDir() || info.Mode().IsRegular() {
-			objects = append(objects, describe(path, info))
-		}
 	}
 	return objects, ctx.Err()
 }

@@ -67,6 +67,9 @@ func (s *Segment) CheckThoroughly(m *Member, data *source.File) error {
 	if s.Managed { // the member has the size that the table states
 		now.Size = m.Size
 	}
+	if s.lone != nil {
+		now.Stamp = sidecarStamp(now)
+	}
 	return s.check(m, data, now)
 }
 

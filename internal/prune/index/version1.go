@@ -1,8 +1,10 @@
 package index
 
 import (
+	"encoding/binary"
 	"fmt"
 	"net/url"
+	"strconv"
 	"strings"
 
 	"github.com/cespare/xxhash/v2"
@@ -43,6 +45,14 @@ func OpenSidecar(env *source.Env, store storage.Store, obj storage.Object) (*Seg
 		return nil, damaged("it is a segment under a sidecar's name")
 	}
 	return s, err
+}
+
+// sidecarStamp returns a stamp as version 1 has it, where a local file's is in decimal.
+func sidecarStamp(v Version) string {
+	if v.Changed == "" {
+		return v.Stamp
+	}
+	return strconv.FormatInt(int64(binary.LittleEndian.Uint64([]byte(v.Stamp))), 10)
 }
 
 // Lone returns the file of a version 1 sidecar, and nil for any other segment.

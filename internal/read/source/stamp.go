@@ -8,7 +8,7 @@ import (
 )
 
 // Stamp returns the part of a file's version that lasts when it is moved or
-// read from elsewhere: a local file's time of modification in nanoseconds, or a
+// read from elsewhere: a local file's time of modification, as 8 bytes of nanoseconds, or a
 // remote one's ETag. It is empty when there is none.
 func Stamp(store storage.Store, obj storage.Object) string {
 	if store, ok := store.(interface{ Stamp(storage.Object) string }); ok {
@@ -21,7 +21,7 @@ func Stamp(store storage.Store, obj storage.Object) string {
 	return strings.Trim(pin.ETag, `"`) + pin.Modified
 }
 
-// ChangeStamp returns a local file's time of change in nanoseconds, and is empty for any other.
+// ChangeStamp returns a local file's time of change in the same form, and is empty for any other.
 func ChangeStamp(store storage.Store, obj storage.Object) string {
 	if store, ok := store.(interface{ ChangeStamp(storage.Object) string }); ok {
 		return store.ChangeStamp(obj)

@@ -175,7 +175,7 @@ func (s *snapshot) findRoots() error {
 	if err != nil {
 		return err
 	}
-	slices.SortStableFunc(s.roots, byPath)
+	sortPlaces(s.roots, byPath)
 	s.base = commonFolder(s.roots)
 	return cmp.Or(s.obeyLogsAbove(), s.applyBasePath())
 }
@@ -214,13 +214,23 @@ func (s *snapshot) statRoot(source Source, dir string, wild bool) (storage.Objec
 	return s.stat(source.Store, source.Path, alone)
 }
 
+// sortPlaces is a stable sort that copies nothing if the places are in order, as most listings are.
+func sortPlaces(places []place, order func(a, b *place) int) {
+	for i := 1; i < len(places); i++ {
+		if order(&places[i-1], &places[i]) > 0 {
+			slices.SortStableFunc(places, func(a, b place) int { return order(&a, &b) })
+			return
+		}
+	}
+}
+
 // byPath orders places as the paths of the files under them.
-func byPath(a, b place) int {
+func byPath(a, b *place) int {
 	n := min(len(a.Path), len(b.Path))
 	if order := strings.Compare(a.Path[:n], b.Path[:n]); order != 0 {
 		return order
 	}
-	next := func(p place) int {
+	next := func(p *place) int {
 		if len(p.Path) > n {
 			return int(p.Path[n])
 		} else if p.Dir {

@@ -127,7 +127,7 @@ func (s *snapshot) children(p *place) ([]place, error) {
 		}
 		children = append(children, child)
 	}
-	slices.SortFunc(children, byPath)
+	sortPlaces(children, byPath)
 	return children, nil
 }
 
@@ -153,33 +153,39 @@ func (s *snapshot) checkLink(p place) error {
 // filesUnder lists the roots, a level at a time, and returns their files in
 // order. A folder that pruned rejects is never listed.
 func (s *snapshot) filesUnder(pruned func(folder *place) bool) ([]place, error) {
-	level := slices.Clone(s.roots)
-	var files []place
+	level := [][]place{slices.Clone(s.roots)}
+	var runs [][]place // of files that lie side by side
 	for len(level) > 0 {
-		var folders []place
-		for i := range level {
-			if p := &level[i]; !p.Dir {
-				files = append(files, *p)
-			} else if !pruned(p) {
-				folders = append(folders, *p)
+		var folders []*place
+		for _, siblings := range level {
+			for len(siblings) > 0 {
+				n := 0
+				for n < len(siblings) && !siblings[n].Dir {
+					n++
+				}
+				runs = append(runs, siblings[:n])
+				if n < len(siblings) && !pruned(&siblings[n]) {
+					folders = append(folders, &siblings[n])
+				}
+				siblings = siblings[min(n+1, len(siblings)):]
 			}
 		}
-		below := make([][]place, len(folders))
+		level = make([][]place, len(folders))
 		err := s.env.Each(len(folders), s.roots[0].store, func(i int) (err error) {
-			below[i], err = s.children(&folders[i])
+			level[i], err = s.children(folders[i])
 			return err
 		})
 		if err != nil {
 			return nil, err
 		}
-		level = slices.Concat(below...)
 	}
+	files := slices.Concat(runs...)
 	for i := range s.roots {
 		if err := s.checkCommitted(&s.roots[i], files, pruned); err != nil {
 			return nil, err
 		}
 	}
-	slices.SortStableFunc(files, func(a, b place) int { return strings.Compare(a.Path, b.Path) })
+	sortPlaces(files, func(a, b *place) int { return strings.Compare(a.Path, b.Path) })
 	if len(s.roots) == 1 {
 		return files, nil
 	}

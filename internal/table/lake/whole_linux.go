@@ -1,7 +1,7 @@
 package lake
 
 import (
-	"strconv"
+	"encoding/binary"
 	"syscall"
 
 	"github.com/winnow/winnow/storage"
@@ -21,5 +21,5 @@ func readLocal(data []byte, obj storage.Object) bool {
 	n, err := syscall.Pread(fd, data, 0)
 	var now syscall.Stat_t
 	return err == nil && n == len(data) && syscall.Fstat(fd, &now) == nil &&
-		now.Size == obj.Size && strconv.FormatInt(now.Ctim.Nano(), 10) == localStamps.ChangeStamp(obj)
+		now.Size == obj.Size && string(binary.LittleEndian.AppendUint64(nil, uint64(now.Ctim.Nano()))) == localStamps.ChangeStamp(obj)
 }
