@@ -207,7 +207,7 @@ func (s *Segment) Verify() error {
 func (s *Segment) copySection(to io.Writer, section *Section) error {
 	sum := crc32.New(castagnoli)
 	err := copyExtent(io.MultiWriter(to, sum), s.file, section.Extent, max(64<<10, s.file.ReadAhead(4<<20)))
-	if err == nil && sum.Sum32() != section.sum {
+	if err == nil && checksums && sum.Sum32() != section.sum {
 		return damaged("a section fails its checksum")
 	}
 	return err
