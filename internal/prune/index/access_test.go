@@ -3,6 +3,7 @@
 package index_test
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"net/http"
@@ -169,6 +170,43 @@ func TestAPlacePlantedInAStickyFolderIsIgnored(t *testing.T) {
 	// The data's owner could change the rows anyway.
 	check(t, os.Chown(filepath.Dir(path), stranger, stranger))
 	checkStrategy(t, open(t, path, always), "n = 42", "index")
+}
+
+// becomeNobody gives up the rights of root, if the process has them, until the test ends.
+func becomeNobody(t *testing.T, own ...string) {
+	const nobody = 65534
+	if os.Geteuid() != 0 {
+		return
+	}
+	for _, path := range own {
+		check(t, os.Chown(path, nobody, nobody))
+	}
+	if err := syscall.Seteuid(nobody); err != nil {
+		t.Skipf("this user cannot become another: %v", err)
+	}
+	t.Cleanup(func() { check(t, syscall.Seteuid(0)) })
+}
+
+func TestAForbiddenPlaceGivesWayToTheUsersOwn(t *testing.T) {
+	caches, locked := openFolder(t), openFolder(t)
+	t.Setenv("XDG_CACHE_HOME", caches)
+	t.Setenv("HOME", caches)
+	path := write(t, filepath.Join(locked, "data", "a.parquet"), smallFile(0))
+	check(t, errors.Join(os.Chmod(path, 0o644), os.Chmod(filepath.Dir(path), 0o755), os.Chmod(locked, 0o555)))
+	t.Cleanup(func() { check(t, os.Chmod(locked, 0o755)) })
+	becomeNobody(t, caches)
+
+	d, warnings := open(t, path, always), 0
+	files, err := d.BuildIndexes(t.Context(), winnow.IndexOptions{Columns: []string{"n"}, OnWarning: func(string) { warnings++ }})
+	if err != nil || !strings.HasPrefix(files[0].Sidecar, caches) || warnings != 1 {
+		t.Fatalf("got %+v and %v, with %d warnings", files, err, warnings)
+	}
+	checkMode(t, files[0].Sidecar, 0o600)
+	checkMode(t, filepath.Dir(files[0].Sidecar), 0o700)
+	checkStrategy(t, open(t, path, always), "n = 42", "index")
+	checkActions(t, build(t, d, nil), "kept n:v")
+	must(d.DropIndexes(t.Context(), winnow.IndexOptions{}))
+	checkGone(t, filepath.Dir(files[0].Sidecar))
 }
 
 func TestALocalSegmentOfAnObjectOnS3IsPrivate(t *testing.T) {

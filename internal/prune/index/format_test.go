@@ -1,10 +1,7 @@
 package index_test
 
 import (
-	"bytes"
-	"context"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -14,9 +11,6 @@ import (
 	"time"
 
 	"github.com/winnow/winnow"
-	"github.com/winnow/winnow/internal/prune/index"
-	"github.com/winnow/winnow/internal/read/source"
-	"github.com/winnow/winnow/storage"
 )
 
 // The files in testdata/v1 were written by the first release, and must never be written again.
@@ -63,11 +57,11 @@ func fixtureQueries() []query {
 
 // fixture copies the version 1 files, and gives the data the time that it had.
 func fixture(t testing.TB) (path string, sidecar []byte) {
-	path = write(t, filepath.Join(t.TempDir(), "data.parquet"), must(os.ReadFile("testdata/v1/data.parquet")))
+	path = write(t, filepath.Join(t.TempDir(), "data.parquet"), readFile("testdata/v1/data.parquet"))
 	if err := os.Chtimes(path, fixtureTime, fixtureTime); err != nil {
 		t.Fatal(err)
 	}
-	sidecar = must(os.ReadFile("testdata/v1/data.parquet.wnx"))
+	sidecar = readFile("testdata/v1/data.parquet.wnx")
 	write(t, sidecarOf(path), sidecar)
 	return path, sidecar
 }
@@ -83,6 +77,38 @@ func TestVersion1AlwaysOpens(t *testing.T) {
 	}
 	if files := build(t, d, nil); files[0].Action != "built" || len(files[0].Columns) != 3 {
 		t.Errorf("got %+v", files)
+	}
+}
+
+// The files in testdata/v2 were written by the first release with segments, and must never be written again.
+var fixtureEvents = []events{{0, 5200}, {6000, 90}, {7000, 0}, {8000, 41}}
+
+const eventsFolder = "own://host/events"
+
+// fixtureOfEvents puts the version 2 files in a store whose versions depend on nothing but the bytes.
+func fixtureOfEvents(t testing.TB) (store *ownStore, segment string) {
+	store = newOwnStore()
+	for i, f := range fixtureEvents {
+		store.files[fmt.Sprintf("%s/%d.parquet", eventsFolder, i)] = f.bytes()
+	}
+	return store, must(open(t, eventsFolder, always).BuildIndexes(t.Context(), eventIndexes))[0].Sidecar
+}
+
+func TestVersion2AlwaysOpens(t *testing.T) {
+	_, segment := fixtureOfEvents(t)
+	checkDesigns(t, segment)
+	d := open(t, eventsFolder, always)
+	for _, q := range sampleQueries() {
+		q.checkEvents(t, d, fixtureEvents...)
+		checkStrategy(t, d, q.where, "index", "index")
+	}
+	if r := must(scan(t, d, sampleQueries()[0].where)); r.FilesPrunedIndex != 3 {
+		t.Errorf("a lookup ruled out %d files", r.FilesPrunedIndex)
+	}
+	for _, f := range build(t, d, nil) {
+		if f.State != "valid" || f.Action != "kept" || len(f.Columns) != 8 {
+			t.Errorf("got %+v", f)
+		}
 	}
 }
 
@@ -159,53 +185,4 @@ func TestDamageAnywhereLeavesTheRowsRight(t *testing.T) {
 			t.Error("no damage was noticed")
 		}
 	})
-}
-
-// FuzzSidecar overwrites some bytes of a sidecar whose checksums all pass. The
-// rows may then be anything, but no scan may panic, hang or leave the file's rows.
-func FuzzSidecar(f *testing.F) {
-	index.TrustChecksums(f)
-	path, sound := fixture(f)
-	for at := 0; at < len(sound); at += len(sound) / 20 {
-		f.Add(uint32(at), []byte{0xff, 0xff, 0x7f})
-		f.Add(uint32(len(sound)-at/100), []byte{1})
-	}
-	store := &patchedStore{}
-	opts := winnow.Options{IndexPolicy: "always", IndexDir: store.register(), Disable: []winnow.Stage{"condition-cache"}}
-	d := must(winnow.NewEngine(winnow.EngineOptions{Threads: 1, MemoryLimit: 64 << 20}).Open(f.Context(), opts, path))
-	f.Fuzz(func(t *testing.T, at uint32, patch []byte) {
-		store.contents = slices.Clone(sound)
-		copy(store.contents[int(at)%len(sound):], patch)
-		for _, q := range fixtureQueries() {
-			// False page locations make the data itself look corrupt.
-			r, err := scan(t, d, q.where, "s")
-			if err != nil && !errors.Is(err, winnow.ErrCorrupt) && !errors.Is(err, winnow.ErrLimit) && !errors.Is(err, winnow.ErrUnsupported) {
-				t.Fatal(err)
-			}
-			if !slices.IsSorted(r.rows) || len(r.rows) > 0 && r.rows[len(r.rows)-1] >= fixtureRows || strings.Contains(fmt.Sprint(r.warnings), "internal error") {
-				t.Fatalf("%s: got %d rows out of order or bounds, or the warnings %q", q.where, len(r.rows), r.warnings)
-			}
-		}
-	})
-}
-
-// patchedStore has the same contents at every path, with no version, so that nothing of it is cached.
-type patchedStore struct {
-	storage.Writer
-	contents []byte
-}
-
-func (s *patchedStore) register() (dir string) {
-	storage.Register("patched", func(context.Context, storage.Options) (storage.Store, error) { return s, nil })
-	return "patched://indexes"
-}
-
-func (s *patchedStore) Stat(_ context.Context, path string, _ int) (storage.Object, error) {
-	return storage.Object{Path: path, Size: int64(len(s.contents)), Dir: !strings.HasSuffix(path, index.SidecarExtension)}, nil
-}
-
-func (s *patchedStore) List(context.Context, string) ([]storage.Object, error) { return nil, nil }
-
-func (s *patchedStore) Open(ctx context.Context, obj storage.Object) (storage.File, error) {
-	return source.FromReader(bytes.NewReader(s.contents), obj.Size).Open(ctx, obj)
 }

@@ -8,11 +8,13 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/base/lists"
 	"github.com/winnow/winnow/internal/prune/index"
 	"github.com/winnow/winnow/internal/testing/casefile"
 	tf "github.com/winnow/winnow/internal/testing/testfile"
@@ -42,7 +44,7 @@ var (
 	textType   = tf.Type{Physical: tf.ByteArray, Logical: tf.String}
 )
 
-// column gives each row an int, a float64, a string or nil.
+// column gives each row an int, a float64, a string or nil. If its name ends with [], it gives lists of those.
 type column struct {
 	name  string
 	kind  tf.Type
@@ -57,27 +59,41 @@ func scatter(row, below int) int {
 
 // parquetFile has no page index, and row groups of the given sizes.
 func parquetFile(groups []int, columns ...column) []byte {
-	file, rows := tf.File{Groups: groups}, 0
-	for _, n := range groups {
-		rows += n
-	}
-	for _, c := range columns {
-		values := make([]any, rows)
-		for row := range values {
-			switch v := c.value(row).(type) {
-			case int:
-				values[row] = binary.LittleEndian.AppendUint64(nil, uint64(v))
-			case float64:
-				values[row] = binary.LittleEndian.AppendUint64(nil, math.Float64bits(v))
-			case string:
-				values[row] = append([]byte{}, v...)
-			}
-		}
-		file.Fields = append(file.Fields, tf.Field{Name: c.name, Optional: true, Type: c.kind, Layout: tf.Layout{PageRows: 2000}})
-		file.Columns = append(file.Columns, values)
-	}
-	return file.Bytes()
+	return describeFile(groups, columns...).Bytes()
 }
+
+func describeFile(groups []int, columns ...column) tf.File {
+	file := tf.File{Groups: groups}
+	for _, c := range columns {
+		values := make([]any, lists.Sum(groups, func(rows int) int { return rows }))
+		for row := range values {
+			values[row] = stored(c.value(row))
+		}
+		field := tf.Field{Name: c.name, Optional: true, Type: c.kind, Layout: tf.Layout{PageRows: 2000}}
+		if name, isList := strings.CutSuffix(c.name, "[]"); isList {
+			field.Name = "element"
+			field = tf.Field{Name: name, Optional: true, Kind: tf.List, Fields: []tf.Field{field}}
+		}
+		file.Fields, file.Columns = append(file.Fields, field), append(file.Columns, values)
+	}
+	return file
+}
+
+func stored(value any) any {
+	switch v := value.(type) {
+	case int:
+		return binary.LittleEndian.AppendUint64(nil, uint64(v))
+	case float64:
+		return binary.LittleEndian.AppendUint64(nil, math.Float64bits(v))
+	case string:
+		return append([]byte{}, v...)
+	case []any:
+		return append([]any{}, lists.Map(v, stored)...)
+	}
+	return nil
+}
+
+func readFile(path string) []byte { return must(os.ReadFile(path)) }
 
 func must[T any](value T, err error) T {
 	if err != nil {

@@ -2,6 +2,7 @@ package index_test
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,6 +24,8 @@ type ownStore struct {
 	mu         sync.Mutex
 	files      map[string][]byte
 	cannotList bool
+	// versions has those that are not to be made from the bytes.
+	versions map[string]string
 }
 
 func newOwnStore() *ownStore {
@@ -41,7 +44,8 @@ func ownLake() *lake {
 }
 
 func (s *ownStore) describe(path string) storage.Object {
-	return storage.Object{Path: path, Size: int64(len(s.files[path])), Version: fmt.Sprint(crc32.ChecksumIEEE(s.files[path]))}
+	version := cmp.Or(s.versions[path], fmt.Sprint(crc32.ChecksumIEEE(s.files[path])))
+	return storage.Object{Path: path, Size: int64(len(s.files[path])), Version: version}
 }
 
 func (s *ownStore) under(dir string) []storage.Object {

@@ -403,6 +403,6 @@ func TestIndexesOfAMissingTableLeaveFoldersAlone(t *testing.T) {
 	t.Chdir(filepath.Dir(folder))
 	_, err := r.engine.DropIndexes(t.Context(), r.opts, winnow.IndexOptions{}, filepath.Base(folder))
 	if left, _ := os.ReadDir(filepath.Join(folder, ".winnow")); !errors.Is(err, fs.ErrNotExist) || len(left) == 0 {
-		t.Errorf("got %v, and %d sidecars are left", err, len(left))
+		t.Errorf("got %v, and %d segments are left", err, len(left))
 	}
 }

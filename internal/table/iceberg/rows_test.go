@@ -202,10 +202,11 @@ func TestIndexes(t *testing.T) {
 		v.source, v.opts.IndexPolicy = v.current(), "always" // a metadata file finds its folder's indexes
 		var pruned int64
 		for id := range int64(30) {
-			pruned += v.check(t, comparison(v.field("id"), "=", id), nil, "statistics", "dictionary", "page-index").RowGroupsPrunedIndex
+			m := v.check(t, comparison(v.field("id"), "=", id), nil, "statistics", "dictionary", "page-index")
+			pruned += m.FilesPrunedIndex + m.RowGroupsPrunedIndex
 		}
 		if pruned == 0 {
-			t.Errorf("%s: no index pruned a row group", name)
+			t.Errorf("%s: no index pruned anything", name)
 		}
 	}
 }

@@ -211,22 +211,22 @@ func TestReportsAndIndexesThroughACatalog(t *testing.T) {
 	}
 
 	built := must(s.engine.BuildIndexes(t.Context(), s.opts, winnow.IndexOptions{Columns: []string{"item"}}, s.source))
-	sidecars := func() int {
+	segments := func() int {
 		store := must(storage.Connect(t.Context(), s.root, storage.Options{"key": s3test.AccessKey, "secret": s3test.SecretKey}))
 		objects, _ := store.List(t.Context(), s.root+"/.winnow")
 		return len(objects)
 	}
-	if len(built) != 5 || sidecars() != 5 {
-		t.Fatalf("built %v, and the table's folder has %d", built, sidecars())
+	if len(built) != 5 || segments() != 1 {
+		t.Fatalf("built %v, and the table's folder has %d", built, segments())
 	}
 	query = winnow.Query{Where: "item = 'soap'"}
-	if _, m, err := scanRecords(t, s.open(t, "dictionary", "statistics", "page-index"), query); err != nil || m.RowGroupsPrunedIndex != 5 {
+	if _, m, err := scanRecords(t, s.open(t, "dictionary", "statistics", "page-index"), query); err != nil || m.FilesPrunedIndex != 5 {
 		t.Errorf("got %+v, %v", m, err)
 	}
 	s.folder.Put("t/.winnow/gone.parquet.wnx", []byte("an orphan"))
 	must(s.engine.DropIndexes(t.Context(), s.opts, winnow.IndexOptions{}, s.source))
-	if sidecars() != 0 {
-		t.Errorf("%d sidecars are left", sidecars())
+	if segments() != 0 {
+		t.Errorf("%d segments are left", segments())
 	}
 }
 

@@ -22,15 +22,15 @@ func TestRandomScansWithIndexes(t *testing.T) {
 			runIndexedCase(t, seed, pruned)
 		})
 	}
-	t.Logf("row groups pruned by index: %v", pruned)
+	t.Logf("files and row groups pruned by index: %v", pruned)
 	for _, policy := range policies {
 		if ran >= usualCases && (pruned[policy] == 0) != (policy == "never") {
-			t.Errorf("under %s, indexes pruned %d row groups", policy, pruned[policy])
+			t.Errorf("under %s, indexes pruned %d files and row groups", policy, pruned[policy])
 		}
 	}
 }
 
-// index builds sidecars for most of the columns that can have them.
+// index indexes most of the columns that can be.
 func (t *table) index(test *testing.T, d dice, folder string) {
 	opts := winnow.IndexOptions{Columns: []string{"id"}}
 	for _, c := range t.columns[1:] {
@@ -85,7 +85,7 @@ func runIndexedCase(t *testing.T, seed int, pruned map[string]int64) {
 			if err != nil || warnings != nil {
 				t.Fatalf("%v\n%s\n%v", err, strings.Join(warnings, "\n"), r)
 			}
-			pruned[policies[i]] += metrics.RowGroupsPrunedIndex
+			pruned[policies[i]] += metrics.FilesPrunedIndex + metrics.RowGroupsPrunedIndex
 		}
 	}
 }

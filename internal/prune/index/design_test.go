@@ -1,0 +1,111 @@
+package index_test
+
+import (
+	"maps"
+	"slices"
+	"testing"
+
+	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/base/lists"
+)
+
+// checkDesigns fails unless a segment of events has the cuts and the grain that the tests are about.
+func checkDesigns(t *testing.T, segment string) {
+	t.Helper()
+	var coarse []string
+	for _, s := range openSegment(t, segment).Sections {
+		if s.Cut > 0 || s.Grain > 0 {
+			coarse = append(coarse, s.Name)
+		}
+	}
+	if want := []string{"hash", "hashes", "ratio", "token", "line"}; !slices.Equal(coarse, want) {
+		t.Fatalf("%q are cut or have a grain, want %q", coarse, want)
+	}
+}
+
+func TestCutKeysAndGrainsLoseNoRow(t *testing.T) {
+	t.Parallel()
+	l, files := localLake(t, always), []events{{0, 9001}, {20_000, 1}, {30_000, 0}, {40_000, 5000}}
+	for i, f := range files {
+		l.put(string(rune('a'+i))+".parquet", f.bytes())
+	}
+	d := open(t, l.root, l.opts)
+	checkDesigns(t, must(d.BuildIndexes(t.Context(), eventIndexes))[0].Sidecar)
+	for _, q := range slices.Concat(hashQueries(), tokenQueries(), sampleQueries()) {
+		q.checkEvents(t, d, files...)
+	}
+	for _, policy := range []string{"auto", "scale"} {
+		for _, q := range sampleQueries() {
+			q.checkEvents(t, open(t, l.root, winnow.Options{IndexPolicy: policy}), files...)
+		}
+	}
+	for _, q := range []query{sampleQueries()[0], sampleQueries()[4], sampleQueries()[11]} {
+		if r := must(scan(t, d, q.where)); r.FilesPrunedIndex < 2 {
+			t.Errorf("%s ruled out %d files", q.where, r.FilesPrunedIndex)
+		}
+	}
+}
+
+func TestMergesAndPurgesLoseNoRow(t *testing.T) {
+	t.Parallel()
+	l, files := localLake(t, always), map[string]events{}
+	d, queries := (*winnow.Dataset)(nil), sampleQueries()
+	for i, q := range slices.Concat(hashQueries(), tokenQueries()) {
+		if i%9 == 0 {
+			queries = append(queries, q)
+		}
+	}
+	for _, step := range []struct {
+		name     string
+		put      map[string]events
+		remove   []string
+		segments int
+	}{
+		{"a first file, too small to be cut", map[string]events{"m": {900, 600}}, nil, 1},
+		{"exact keys merge with new files", map[string]events{"c": {2000, 7001}, "d": {10_000, 0}, "x": {11_000, 333}}, nil, 1},
+		{"a small file stays apart", map[string]events{"b": {12_000, 700}}, nil, 2},
+		{"cut keys merge with exact ones", map[string]events{"a": {100_000, 66_000}}, nil, 1},
+		{"a file in the middle goes", nil, []string{"c"}, 1},
+		{"a file is replaced", map[string]events{"x": {13_000, 3000}}, nil, 1},
+		{"the largest goes", nil, []string{"a", "b"}, 1},
+		{"only a file without rows is left", nil, []string{"m", "x"}, 1},
+		{"rows come again", map[string]events{"m": {900, 600}}, nil, 1},
+	} {
+		for name, f := range step.put {
+			files[name] = f
+			l.put(name+".parquet", f.bytes())
+		}
+		for _, name := range step.remove {
+			delete(files, name)
+			l.remove(name+".parquet", false)
+		}
+		opts := winnow.IndexOptions{}
+		if d == nil {
+			d, opts = open(t, l.root, l.opts), eventIndexes
+		}
+		built := must(d.BuildIndexes(t.Context(), opts))
+		t.Run(step.name, func(t *testing.T) {
+			names := slices.Sorted(maps.Keys(files))
+			l.checkLeft(t, built, lists.Map(names, func(name string) string { return name + ".parquet" })...)
+			segments := slices.Compact(slices.Sorted(slices.Values(lists.Map(built, func(f winnow.FileIndex) string { return f.Sidecar }))))
+			if len(segments) != step.segments {
+				t.Errorf("the segments are %q, want %d", segments, step.segments)
+			}
+			for _, q := range queries {
+				q.checkEvents(t, d, slices.Collect(maps.Values(files))...)
+			}
+			if slices.Equal(names, []string{"d"}) {
+				checkNoKeys(t, segments[0])
+			}
+		})
+	}
+}
+
+func checkNoKeys(t *testing.T, segment string) {
+	t.Helper()
+	for _, s := range openSegment(t, segment).Sections {
+		if s.Distinct() > 0 {
+			t.Errorf("%s still has %d keys", s.Name, s.Distinct())
+		}
+	}
+}
