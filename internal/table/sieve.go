@@ -58,7 +58,7 @@ type Kept struct {
 const (
 	// From fewestRemote files on, opening them takes longer than looking for an index. A file counts once more for each largeFile.
 	fewestRemote = 32
-	largeFile    = 4 << 20
+	largeFile    = 1 << 20
 )
 
 // SeeksIndex reports whether it pays to look for an index before opening about so many files of a store.

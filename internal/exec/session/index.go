@@ -15,7 +15,7 @@ func (s *Session) Indexer(env *table.Env, sources []string) *indexer.Dataset {
 		if again {
 			s.Table.Forget()
 		}
-		return s.lookAtFiles(env, use)
+		return s.Look(env, use)
 	}
 	return d
 }

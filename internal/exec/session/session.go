@@ -222,10 +222,6 @@ func (s *Session) Env(ctx context.Context, counters *metrics.Counters, warn func
 func (s *Session) Look(env *table.Env, use func(table.Snapshot) error) error {
 	s.UseIndexes(env) // which have the schemas of their files
 	defer env.Indexes.Close()
-	return s.lookAtFiles(env, use)
-}
-
-func (s *Session) lookAtFiles(env *table.Env, use func(table.Snapshot) error) error {
 	return fault.Guard(func() error {
 		snapshot, err := s.Table.Snapshot(env, table.Scope{})
 		if err != nil {

@@ -177,7 +177,10 @@ func (p *Planner) Narrow(group *column.Group, g *Group) error {
 	p.reach.entered.Add(1)
 	if len(g.Steps) > 0 && p.Indexes != nil && p.Indexes.of(group.File).hit != nil {
 		// The index's answer is at hand, and if it leaves few rows, other evidence would cost more than they do.
-		if e.indexes(); e.err != nil || g.Rows.Count() <= group.Rows/8 {
+		// Nor may other evidence judge a step that holds only for the rows which the index is not sure of.
+		e.indexes()
+		partial := slices.ContainsFunc(g.Steps, func(step Step) bool { return len(step.Sure) > 0 })
+		if e.err != nil || partial || g.Rows.Count() <= group.Rows/8 {
 			g.Steps = unlessQuiet(g.Steps)
 			e.placePages()
 			return e.err
