@@ -191,27 +191,69 @@ func (s *section) writeTrigrams(budget int64) error {
 	}
 }
 
-// writeValues keeps within the budget by leaving out the bins, or else by cutting the keys. If neither would do, it stays exact.
+// valuesDraft is the keys of a section of values, as they came out under one design.
+type valuesDraft struct {
+	index.Design
+	tree    *index.TreeWriter
+	binKeys []int64
+	// size is without the bins' slices, and sliced with them.
+	size, sliced int64
+}
+
+func (s *section) draftValues(design index.Design) (d valuesDraft, err error) {
+	d.Design = design
+	if d.tree, err = s.writeKeys(design); err == nil {
+		d.binKeys, d.size, d.sliced = d.tree.EndKeys()
+	}
+	return d, err
+}
+
+// writeValues keeps within the budget by leaving out the bins, then by cutting the keys, and last by a coarser grain.
 func (s *section) writeValues(budget int64) error {
-	design := s.design
-	tree, err := s.writeKeys(design)
+	d, err := s.draftValues(s.design)
 	if err != nil {
 		return err
 	}
-	binKeys, size, sliced := tree.EndKeys()
-	if cut, saving := tree.SafeCut(); size > budget && design.Cut == 0 && 2*saving >= size-budget {
-		design.Cut = cut
-		if tree, err = s.writeKeys(design); err != nil {
-			return err
-		}
-		binKeys, size, sliced = tree.EndKeys()
+	cut, saving := d.tree.SafeCut()
+	if d.size > budget && d.Cut == 0 && 2*saving >= d.size-budget {
+		d.Cut = cut
+		d, err = s.draftValues(d.Design)
 	}
-	if binKeys != nil && (sliced <= budget || size > budget) {
-		if err := s.writeBins(tree, binKeys, design.Cut); err != nil {
-			return err
+	if err == nil && d.size > budget && s.holdsKeys(d.tree) {
+		d, err = s.coarsen(d, budget)
+	}
+	if err == nil && d.binKeys != nil && (d.sliced <= budget || d.size > budget) {
+		err = s.writeBins(d.tree, d.binKeys, d.Cut)
+	}
+	if err != nil {
+		return err
+	}
+	return d.tree.End()
+}
+
+// holdsKeys reports whether values seldom repeat within a file. The other columns hold categories, which
+// are searched to count them or to combine them, and an index of those is of no use unless it is exact.
+func (s *section) holdsKeys(tree *index.TreeWriter) bool {
+	const mostInFile, mostInAll = 8, 256
+	keys, units := tree.Count()
+	return units <= keys*min(mostInFile*int64(len(s.files)), mostInAll)
+}
+
+// coarsen makes the units larger until they fit the budget. Each doubling saves a bit for each. If no grain would do, it changes nothing.
+func (s *section) coarsen(fine valuesDraft, budget int64) (d valuesDraft, err error) {
+	const coarsest = 10 // so that a unit lies in one page, or two
+	for d = fine; err == nil && d.size > budget; {
+		_, units := d.tree.Count()
+		d.Grain += 1 + int(8*(d.size-budget)/(units+1))
+		if d.Grain <= coarsest {
+			d, err = s.draftValues(d.Design)
+		} else if d.tree != fine.tree {
+			return s.draftValues(fine.Design)
+		} else {
+			return fine, nil
 		}
 	}
-	return tree.End()
+	return d, err
 }
 
 // writeBins reads the runs again, now that the keys at which bins begin are known, for as many rows at a time as memory allows.

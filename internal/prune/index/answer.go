@@ -50,7 +50,7 @@ func (s *Segment) Lookup(in *Section, test *predicate.Test) (*Answer, error) {
 	if err := found.run(); err != nil {
 		return nil, err
 	}
-	passing := min(countRanks(found.spans), s.Rows)
+	passing := min(min(countRanks(found.spans), in.units())<<in.Grain, s.Rows)
 	var best *Answer
 	for _, bins := range in.binChoices(found.spans, found.values) {
 		toggled, err := s.locate(in, either(found.spans, in.binSpans(bins)))
@@ -61,17 +61,19 @@ func (s *Segment) Lookup(in *Section, test *predicate.Test) (*Answer, error) {
 		if nullsAreIn := bins&1 != 0; nullsAreIn != test.MatchNull && in.nulls.rows > 0 {
 			toggled.sets = append([]rowSet{in.nulls}, toggled.sets...)
 		}
-		a := &Answer{Section: in, Values: found.values, Rows: float64(passing), segment: s, exact: !found.doubtful, bins: bins, toggled: toggled}
+		a := &Answer{Section: in, Values: found.values, Rows: float64(passing), segment: s, exact: !found.doubtful && in.Grain == 0, bins: bins, toggled: toggled}
 		a.Cost = s.costOf(toggled)
 		if a.sliced() {
 			a.Cost.add(s.costOfSlices(in))
+		} else if in.Grain > 0 { // Load reads it all
+			a.Cost = Cost{Once: a.Cost.Once + a.Cost.PerWindow + a.Cost.PerRow*float64(in.units())}
 		}
 		if best == nil || a.Cost.Whole(s.Rows) < best.Cost.Whole(s.Rows) {
 			best = a
 		}
 	}
 	if test.MatchNull {
-		best.Rows += float64(in.nulls.rows)
+		best.Rows = min(best.Rows+float64(in.nulls.rows<<in.Grain), float64(s.Rows))
 	}
 	return best, nil
 }
@@ -88,6 +90,9 @@ func (a *Answer) Load() error {
 		err := s.load(a.toggled)
 		if err == nil && a.sliced() {
 			a.slices, err = s.directory(a.Section, a.Section.slices)
+		}
+		if err == nil && a.Section.Grain > 0 {
+			err = a.gather(a.fillValues)
 		}
 		a.failure = err
 	})
@@ -140,7 +145,7 @@ func (a *Answer) lacksUnits(from, to int64) bool {
 	return a.bins == 0 && a.toggled.lacks(from, to)
 }
 
-// Listed yields, after Load, those of the Few rows that are a file's and lie in [from, to), in order.
+// Listed yields, after Load and if the section has no grain, those of the Few rows that are a file's and lie in [from, to), in order.
 func (a *Answer) Listed(m *Member, from, to int64) iter.Seq[int64] {
 	return func(yield func(int64) bool) {
 		for _, row := range a.toggled.fewIn(m.firstRow+from, m.firstRow+to) {

@@ -33,7 +33,7 @@ func (s *Section) binSpans(set uint64) (spans []span) {
 
 // binChoices returns the sets of bins from which it may pay to start.
 func (s *Section) binChoices(passing []span, values int64) []uint64 {
-	if s.Repeated { // a row that has a key which fails may have another that passes
+	if s.overlapping() { // a unit that has a key which fails may have another that passes
 		return []uint64{0}
 	}
 	rows := countRanks(passing)

@@ -65,6 +65,9 @@ type Design struct {
 	ColumnBytes int64
 }
 
+// overlapping reports whether a unit may have several keys.
+func (d *Design) overlapping() bool { return d.Repeated || d.Grain > 0 }
+
 // Units returns how many units a file of so many rows has at some grain.
 func Units(rows int64, grain int) int64 { return (rows + 1<<grain - 1) >> grain }
 
@@ -152,7 +155,8 @@ func decodeManifest(payload []byte, end int64) (*Manifest, error) {
 		s.Expression, s.Repeated = string(d.bytes()), d.flag()
 		s.Cut, s.Grain, s.ColumnBytes = int(d.number(mostLeafText)), int(d.number(32)), d.number(anyNumber)
 		d.require(s.Textual() || s.Cut < 64)
-		d.require(s.Kind == Trigrams && s.Cut == 0 || s.Kind != Trigrams && s.Grain == 0 || s.Kind > Files)
+		d.require(s.Kind != Trigrams || s.Cut == 0)
+		d.require(s.Kind != Pages && s.Kind != Files || s.Grain == 0)
 		s.starts = []int64{0}
 		for i := 0; i*blockFiles < m.Files && !d.bad; i++ {
 			s.starts = append(s.starts, s.starts[i]+d.number(m.Rows-s.starts[i]))
@@ -198,8 +202,8 @@ func (s *Section) decodeTree(d *decoder) {
 		return
 	}
 	s.nulls = rowSet{s.units() - s.tree.rows, d.ref(s.Length)}
-	if s.Repeated {
-		s.nulls.rows = 0
+	if s.overlapping() { // the nulls come first, and take about a byte each
+		s.nulls.rows = min(s.units(), s.nulls.directory.End())
 	}
 	d.require(s.nulls.rows >= 0)
 	s.bins = make([]int64, 1+d.number(mostBins-1))

@@ -145,7 +145,7 @@ func hasAny(bits selection.Bitmap, from, to int64) bool {
 	return next >= 0 && int64(next) < to
 }
 
-// togglePostings flips the rows in a window. If rows may have several keys, the window must be empty.
+// togglePostings flips the rows in a window. If a unit may have several keys, the window must be empty.
 func (s *Segment) togglePostings(w Window, p *postings) error {
 	base := int64(w.First) * ChunkRows
 	for _, row := range p.fewIn(base, int64(w.end())*ChunkRows) {
@@ -159,7 +159,7 @@ func (s *Segment) togglePostings(w Window, p *postings) error {
 	if len(p.directories) == 0 {
 		return nil
 	}
-	if !p.in.Repeated || p.in.Kind == Trigrams { // no row is in two of the sets
+	if !p.in.overlapping() || p.in.Kind == Trigrams { // no unit is in two of the sets
 		return s.toggleSets(w, p.in, p.directories...)
 	}
 	one, err := s.scratch(len(w.Bits))

@@ -95,7 +95,7 @@ func (d *Draft) NewTree(units int64) *TreeWriter {
 // AddKey starts a key, which is already cut. A number is as AppendNumberKey gives it. Rows that come before any key are nulls.
 func (t *TreeWriter) AddKey(key []byte) {
 	t.endKey()
-	if in := &t.w.section; !t.textual && in.Kind == Values && !in.Repeated && t.rank*binCount >= int64(len(t.binRanks)+1)*(t.units-t.nullRows) {
+	if in := &t.w.section; !t.textual && in.Kind == Values && !in.overlapping() && t.rank*binCount >= int64(len(t.binRanks)+1)*(t.units-t.nullRows) {
 		t.binRanks, t.binKeys = append(t.binRanks, t.rank), append(t.binKeys, NumberKey(key))
 	}
 	t.key, t.previous = append(t.previous[:0], key...), t.key
@@ -196,6 +196,9 @@ func (t *TreeWriter) addEntry(low []byte, values, rows int64, keys, postings ref
 	}
 	t.branches[len(t.branches)-1].add(low, values, rows, keys, postings)
 }
+
+// Count returns, after EndKeys, the number of keys, and of the units that they have.
+func (t *TreeWriter) Count() (keys, units int64) { return t.values, t.rank }
 
 // EndKeys returns the key at which each bin but the first would begin, and about how large the section is without
 // its slices and with them. To have slices, give AddBins every chunk's rows before End.

@@ -148,7 +148,7 @@ func (x *segmentIndex) describe(l *lookup) string {
 	case a.Exact():
 		return fmt.Sprintf("%s: %d of %s and %.0f of %s match; ", name, a.Values, draw.Counted(l.section.Distinct(), "value"), a.Rows, draw.Counted(rows, "row"))
 	case l.section.Kind == index.Values:
-		return fmt.Sprintf("%s: its shortened keys leave %.0f of %s to verify; ", name, a.Rows, draw.Counted(rows, "row"))
+		return fmt.Sprintf("%s: its coarse keys or rows leave about %.0f of %s to verify; ", name, a.Rows, draw.Counted(rows, "row"))
 	}
 	return fmt.Sprintf("%s: %s leave about %.0f of %s to verify; ", name, draw.Counted(a.Values, "trigram"), math.Ceil(a.Rows), draw.Counted(rows, "row"))
 }

@@ -195,7 +195,7 @@ func (e *evidence) evaluate(p *part, proven selection.Selection) (rows, sure sel
 	}
 	const windowRows = 1 << 20
 	g, exact, member := e.plan, p.exact(), e.fileIndex.member
-	if p.answer != nil && p.answer.Few() {
+	if p.answer != nil && p.answer.Few() && p.answer.Section.Grain == 0 {
 		for inFile := range p.answer.Listed(member, g.FirstRow, g.FirstRow+e.group.Rows) {
 			if row := inFile - g.FirstRow; g.Rows.Next(row) == row {
 				rows = rows.Append(row, row+1)
