@@ -1,12 +1,14 @@
 package index_test
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"testing"
 
 	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/internal/base/lists"
+	tf "github.com/winnow/winnow/internal/testing/testfile"
 )
 
 // checkDesigns fails unless a segment of events has the cuts and the grain that the tests are about.
@@ -106,6 +108,59 @@ func checkNoKeys(t *testing.T, segment string) {
 	for _, s := range openSegment(t, segment).Sections {
 		if s.Distinct() > 0 {
 			t.Errorf("%s still has %d keys", s.Name, s.Distinct())
+		}
+	}
+}
+
+// Keys that take two bytes a row leave no room for exact rows.
+func TestKeysThatPointAtRunsOfRowsLoseNoRow(t *testing.T) {
+	t.Parallel()
+	key := func(id int) any {
+		if id%997 == 0 {
+			return nil
+		} else if id%50 == 1 {
+			return 77
+		}
+		return scatter(id, 1<<16)
+	}
+	number := func(where string, passes func(int) bool) query {
+		return query{where, func(id int) bool { return is(key(id), passes) }}
+	}
+	some := key(12_345).(int)
+	queries := []query{
+		number(fmt.Sprint("k = ", some), func(k int) bool { return k == some }),
+		number(fmt.Sprint("k != ", some), func(k int) bool { return k != some }),
+		number("k IN (5, 77, 70000)", func(k int) bool { return k == 5 || k == 77 }),
+		number("k BETWEEN 70 AND 400", func(k int) bool { return 70 <= k && k <= 400 }),
+		number("k IS NOT NULL", func(int) bool { return true }),
+		{"k IS NULL OR k < 9", func(id int) bool { return !is(key(id), func(k int) bool { return k >= 9 }) }},
+	}
+	l, files := localLake(t, always), map[string]events{}
+	for _, step := range []struct {
+		put    map[string]events
+		remove string
+	}{
+		{put: map[string]events{"a": {0, 30_001}, "b": {40_000, 3}, "c": {50_000, 50_000}}},
+		{put: map[string]events{"d": {100_000, 60_007}}},
+		{remove: "c"},
+	} {
+		for name, f := range step.put {
+			file := describeFile([]int{f.rows}, column{"id", int64Type, func(row int) any { return f.first + row }}, column{"k", int64Type, func(row int) any { return key(f.first + row) }})
+			file.Fields[1].Layout = tf.Layout{PageRows: 20_000, Encoding: tf.DeltaBinaryPacked}
+			files[name] = f
+			l.put(name+".parquet", file.Bytes())
+		}
+		if step.remove != "" {
+			delete(files, step.remove)
+			l.remove(step.remove+".parquet", false)
+		}
+		d := open(t, l.root, l.opts)
+		if in := openSegment(t, build(t, d, []string{"k"})[0].Sidecar).Sections[0]; in.Grain == 0 || in.Length > in.ColumnBytes {
+			t.Fatalf("the index has a grain of %d, and %d bytes for a column of %d", in.Grain, in.Length, in.ColumnBytes)
+		}
+		for _, q := range queries {
+			q.checkEvents(t, d, slices.Collect(maps.Values(files))...)
+			q.checkEvents(t, open(t, l.root, winnow.Options{}), slices.Collect(maps.Values(files))...)
 		}
 	}
 }
