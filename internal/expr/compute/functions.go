@@ -45,7 +45,8 @@ var aliases = map[string]string{
 	"json_extract": "->", "json_extract_path": "->", "json_extract_string": "->>", "json_extract_path_text": "->>",
 }
 
-func canonicalName(name string) string {
+// CanonicalName returns the one name that stands for all of a function's.
+func CanonicalName(name string) string {
 	if _, known := functions[name]; known {
 		return name
 	}
@@ -67,7 +68,7 @@ func Names() []string {
 var aggregates = []string{"count", "sum", "avg", "min", "max", "mean", "median", "any_value", "first", "last", "quantile", "approx_count_distinct"}
 
 func (c *checker) call(call filter.Call) *node {
-	name := canonicalName(call.Name)
+	name := CanonicalName(call.Name)
 	f, known := functions[name]
 	switch {
 	case slices.Contains(aggregates, name):

@@ -84,7 +84,7 @@ func (c *checker) jsonExists(args []*node) *node {
 func (p *Program) ReadsJSON() bool {
 	n := p.root
 	for name := "->>"; n.input == nil; name = "->" {
-		if call := canonicalName(construct(n.source)); len(n.args) != 1 || call != name {
+		if call := CanonicalName(construct(n.source)); len(n.args) != 1 || call != name {
 			return false
 		}
 		n = n.args[0]

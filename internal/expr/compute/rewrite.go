@@ -91,7 +91,7 @@ func (c *checker) folded(o filter.Operand) filter.Operand {
 
 // rewrite returns nil for a call that is not another form of a condition, or whose arguments do not allow that.
 func (c *checker) rewrite(call filter.Call) filter.Expr {
-	name := canonicalName(call.Name)
+	name := CanonicalName(call.Name)
 	if !slices.Contains(rewritable, name) {
 		return nil
 	}
@@ -148,7 +148,7 @@ func (c *checker) withFlags(call filter.Call, pattern string, optional []filter.
 		}
 	}
 	known := "cilmnps"
-	if canonicalName(call.Name) == "regexp_replace" {
+	if CanonicalName(call.Name) == "regexp_replace" {
 		known += "g"
 	}
 	if unknown := strings.Trim(flags, known); unknown != "" {

@@ -69,7 +69,7 @@ func (b *binder) keying(o filter.Operand) (*Keying, error) {
 	return k, nil
 }
 
-// usualSpelling leaves out how the names of columns were written, since their leaves identify them.
+// usualSpelling leaves out which of its names a function was given, and how the names of columns were written, since their leaves identify them.
 func usualSpelling(o filter.Operand) filter.Operand {
 	switch o := compute.Unwrapped(o).(type) {
 	case filter.Column:
@@ -77,7 +77,7 @@ func usualSpelling(o filter.Operand) filter.Operand {
 		return o
 	case filter.Call:
 		if o.Name != "LAMBDA" {
-			o.Args = lists.Map(o.Args, usualSpelling)
+			o.Name, o.Args = compute.CanonicalName(o.Name), lists.Map(o.Args, usualSpelling)
 		}
 		return o
 	}
@@ -196,5 +196,5 @@ func (b *keyedBinder) keyedTest(e filter.Expr, negate bool) *Node {
 	if err != nil || c.program.Identity() != k.program.Identity() || c.result.Field.Leaf.Domain != k.Leaf.Domain {
 		return nil
 	}
-	return &Node{Op: Keyed, Test: &c.result, Expression: k.Identity}
+	return &Node{Op: Keyed, Test: &c.result, Expression: k.Identity, Written: tested}
 }

@@ -9,6 +9,7 @@ package predicate
 import (
 	"slices"
 
+	"github.com/winnow/winnow/filter"
 	"github.com/winnow/winnow/internal/base/cache"
 	"github.com/winnow/winnow/internal/base/kernel"
 	"github.com/winnow/winnow/internal/base/selection"
@@ -60,8 +61,9 @@ type Node struct {
 	Custom   *RowTest
 	Computed *Computation
 	Watch    *Watch
-	// Expression is a Keying's Identity.
+	// Expression is a Keying's Identity, and Written the expression as the filter has it.
 	Expression string
+	Written    filter.Operand
 	// Entries has, for each of Inner's operands, the map's entry that it stands for, or nil.
 	Entries []*Entry
 	// Implied marks a node that is ANDed with one that implies it. It is there for

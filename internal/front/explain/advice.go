@@ -74,7 +74,7 @@ func (a *Adviser) Advise(r *plan.Remains) []Advice {
 		return d.advice
 	}
 	d.disabledStages()
-	if len(r.Columns) == 0 {
+	if len(r.Columns) == 0 && r.Expression == nil {
 		d.add("condition", "", "AND it with a comparison of one column to a value", "no metadata or index can settle a condition of this kind")
 	}
 	slices.SortFunc(r.Columns, func(a, b *plan.ColumnRemains) int { return strings.Compare(a.Name, b.Name) })
@@ -194,13 +194,28 @@ func (d *diagnosis) membership(c *plan.ColumnRemains) {
 	}
 }
 
+// indexSubjects returns the conjunct's columns, or its expression unless an index of the one column would find a range as quickly.
+func (d *diagnosis) indexSubjects() []*plan.ColumnRemains {
+	if d.Expression == nil {
+		return d.Columns
+	}
+	if len(d.Columns) == 1 {
+		c := d.Columns[0]
+		if class, _ := c.Test.Class(); c.Indexed > 0 || c.Unindexed > 0 && !c.InVariant && class != predicate.EachValue {
+			return d.Columns
+		}
+	}
+	return []*plan.ColumnRemains{d.Expression}
+}
+
 // indexes offers one command for all the conjunct's columns, since an OR needs them all.
 func (d *diagnosis) indexes() {
 	var wanted Wanted
 	var names []string
 	kind, cause := "no_index", "no index on %s serves this condition"
-	lacking := slices.ContainsFunc(d.Columns, func(c *plan.ColumnRemains) bool { return c.Unindexed > 0 })
-	for _, c := range d.Columns {
+	subjects := d.indexSubjects()
+	lacking := slices.ContainsFunc(subjects, func(c *plan.ColumnRemains) bool { return c.Unindexed > 0 })
+	for _, c := range subjects {
 		if c.InVariant {
 			return
 		}

@@ -29,7 +29,7 @@ type Builder struct {
 // Wanted is the indexes to build, with columns as a filter writes them.
 type Wanted struct {
 	Columns, TextColumns []string
-	// Elsewhere: sidecars cannot be written beside the data.
+	// Elsewhere: segments cannot be written beside the data.
 	Elsewhere bool
 }
 

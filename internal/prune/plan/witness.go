@@ -5,6 +5,7 @@ import (
 
 	"github.com/winnow/winnow/filter"
 	"github.com/winnow/winnow/internal/base/cache"
+	"github.com/winnow/winnow/internal/base/lists"
 	"github.com/winnow/winnow/internal/expr/predicate"
 	"github.com/winnow/winnow/internal/format/parquet"
 	"github.com/winnow/winnow/internal/format/schema"
@@ -28,6 +29,8 @@ type Remains struct {
 	// Run is nil unless rows were tested.
 	Run     *Run
 	Columns []*ColumnRemains
+	// Expression is set if the conjunct is one test of an expression, for which it stands as for a column. It has only what concerns indexes.
+	Expression *ColumnRemains
 
 	runs map[int]*Run // by bound conjunct
 }
@@ -117,6 +120,7 @@ func (p *Planner) Witness(file *source.File, names *schema.Schema, g *Group) {
 			r := &t.terms[term].remains
 			if once(term) {
 				r.Groups, r.Rows = r.Groups+1, r.Rows+g.Rows.Count()
+				p.witnessExpression(r, term, file)
 			}
 			if !p.Disabled.Has(Statistics) && prunedButForNaN(file.Footer, g.Index, step.Node) && once(r) {
 				r.ButForNaN++
@@ -125,12 +129,24 @@ func (p *Planner) Witness(file *source.File, names *schema.Schema, g *Group) {
 				if c := r.column(names, test); c != nil && once(c) {
 					c.addMetadata(file.Footer, g.Index, test)
 					if slices.Contains(servable, test) {
-						c.addIndex(p.Indexes, file, test)
+						c.addIndex(p.Indexes, file, test, "")
 					}
 				}
 				return predicate.Unknown
 			})
 		}
+	}
+}
+
+func (p *Planner) witnessExpression(r *Remains, term int, file *source.File) {
+	if p.Keyed == nil {
+		return
+	}
+	if c := lists.Find(p.Keyed(), func(c predicate.Conjunct) bool { return c.Sources[0] == term }); c.Node != nil && indexable(c.Node) && c.Node.Op == predicate.Keyed {
+		if r.Expression == nil {
+			r.Expression = &ColumnRemains{Name: c.Node.Written.String(), Test: c.Node.Test}
+		}
+		r.Expression.addIndex(p.Indexes, file, c.Node.Test, c.Node.Expression)
 	}
 }
 
@@ -183,7 +199,7 @@ func (c *ColumnRemains) addMetadata(footer *parquet.Footer, group int, test *pre
 	}
 }
 
-func (c *ColumnRemains) addIndex(ix *Indexes, file *source.File, test *predicate.Test) {
+func (c *ColumnRemains) addIndex(ix *Indexes, file *source.File, test *predicate.Test, expression string) {
 	c.Index = index.Values
 	if test.IsPattern() && index.CountTrigrams(test) > 0 {
 		c.Index = index.Trigrams
@@ -195,7 +211,7 @@ func (c *ColumnRemains) addIndex(ix *Indexes, file *source.File, test *predicate
 	case !x.opened.Load(): // looking for one would not pay
 	case x.ignored || x.segmentIndex != nil && x.failed():
 		c.Unindexed, c.Ignored = c.Unindexed+1, c.Ignored+1
-	case x.usable() && x.Section(index.SubjectOf(c.Index, test.Field.Leaf, "")) != nil:
+	case x.usable() && x.Section(index.SubjectOf(c.Index, test.Field.Leaf, expression)) != nil:
 		c.Indexed++
 	default:
 		c.Unindexed++
@@ -210,7 +226,7 @@ func (c *ColumnRemains) addIndex(ix *Indexes, file *source.File, test *predicate
 
 // indexServes returns the tests whose indexes would narrow the rows of n. Under an OR that takes them all.
 func indexServes(n *predicate.Node) (tests []*predicate.Test) {
-	if indexable(n) && !n.Implied && n.Test.Field.Leaf.MaxRep <= 1 {
+	if indexable(n) && (n.List == nil || !n.Implied && n.List.Children[0].Shape == schema.Primitive) {
 		return []*predicate.Test{n.Test}
 	}
 	for _, child := range n.Children {
