@@ -58,7 +58,7 @@ type FunnelStep struct {
 // FilterPlan says how a conjunct is decided.
 type FilterPlan struct {
 	Expr string `json:"expr"`
-	// Strategy is "metadata" when no row is tested; "index" when sidecars answer it, or
+	// Strategy is "metadata" when no row is tested; "index" when indexes answer it, or
 	// find its candidates, in every row group that pruning leaves; "scan" when rows
 	// are tested in every one; and otherwise "mixed".
 	Strategy string `json:"strategy"`

@@ -102,7 +102,8 @@ func (c *indexChange) dropsAll() bool { return c.drop && len(c.Columns)+len(c.Te
 
 func (d *Dataset) indexer(ctx context.Context, change indexChange) *indexer.Dataset {
 	x := d.session.Indexer(d.newEnv(ctx, change.OnWarning), d.sources)
-	if x.OnDelete = change.OnDelete; change.OnProgress != nil && !change.drop {
+	x.OnDelete = change.OnDelete
+	if change.OnProgress != nil && !change.drop {
 		x.OnProgress = func(p indexer.Progress) { change.OnProgress(IndexProgress(p)) }
 	}
 	return x
@@ -136,7 +137,8 @@ func (d *Dataset) changeIndexes(ctx context.Context, change indexChange) ([]File
 	statuses, err := act(change.Columns, change.TextColumns)
 	if !opened {
 		return d.sweepUnopened(ctx, change, err)
-	} else if err != nil && ctx.Err() == nil {
+	}
+	if err != nil && ctx.Err() == nil {
 		_, _ = x.Sweep(false) // a failure is no reason to keep the values of files that are gone
 	}
 	return describeIndexes(statuses, err)

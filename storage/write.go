@@ -8,7 +8,7 @@ import (
 	"github.com/winnow/winnow/internal/io/atomicfile"
 )
 
-// Writer is a Store that can also hold sidecar indexes. Winnow writes nothing else.
+// Writer is a Store that can also hold indexes, which are found by its List. Winnow writes nothing else.
 type Writer interface {
 	// Put makes what write writes the contents of path, all at once. If anything
 	// fails, or the process dies, what was there stays. Missing folders are made.

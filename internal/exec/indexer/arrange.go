@@ -2,9 +2,7 @@ package indexer
 
 import (
 	"cmp"
-	"path"
 	"slices"
-	"sync"
 
 	"github.com/winnow/winnow/internal/base/fault"
 	"github.com/winnow/winnow/internal/base/lists"
@@ -25,13 +23,14 @@ type kinship struct {
 
 // family is the files that could share a segment.
 type family struct {
-	place index.Place
+	place   index.Place
+	managed bool
 	// pending are the files that need a new segment, and staying the segments that need no change.
 	pending []*file
 	staying []*stored
 }
 
-// placeOf moves a listed file to its region's place. Any other stays where it is.
+// placeOf returns where a file's segment belongs. A listed file moves to its region's place, and any other stays where it is.
 func (f *file) placeOf() index.Place {
 	if f.listed {
 		return f.region.target
@@ -39,37 +38,28 @@ func (f *file) placeOf() index.Place {
 	return f.source.in.place
 }
 
-// protectionKey names the files whose protection is known from one of them: they had one when they were indexed, and have not changed since.
-type protectionKey struct {
-	source *stored
-	folder string
-}
-
-// protect finds what each file's segment must be guarded by.
-func (p *pass) protect(files []*file) error {
-	var shared sync.Map
-	return p.Env.EachOn(p.width(p.Env.Threads), len(files), func(i int) (err error) {
-		f := files[i]
-		find := func() (*protection, error) { return protectionFor(p.Env.Ctx, f.placeOf(), f) }
-		if f.unchanged() {
-			key := protectionKey{source: f.source.in}
-			if f.member.Changed != "" {
-				key.folder = path.Dir(f.path)
-			}
-			first, _ := shared.LoadOrStore(key, sync.OnceValues(find))
-			find = first.(func() (*protection, error))
-		}
-		f.protection, err = find()
-		return fault.InFile(err, f.path)
-	})
-}
-
-// unchanged reports whether a file is just as its source has it, and in the right place.
-func (f *file) unchanged() bool {
-	if f.source == nil || f.member != f.source.member || f.placeOf() != f.source.in.place {
-		return false
+func (p *pass) kinshipOf(f *file) kinship {
+	managed := p.managed()
+	if !f.listed {
+		managed = f.source.in.Managed
 	}
-	return f.listed || f.Object.Path == "" || index.VersionOf(f.Store, f.Object).Changed == f.member.Changed
+	return kinship{f.placeOf().Path, managed, f.shape, f.recipe.key, f.protection.key}
+}
+
+// mayStay reports whether a segment is just what all its files are to have, and is no more readable than they are.
+func (p *pass) mayStay(s *stored) (bool, error) {
+	if s.sidecar || s.files == nil {
+		return false, nil
+	}
+	for _, f := range s.files {
+		sameRecord := f.source != nil && f.source.in == s && f.member == f.source.member
+		sameSections := f.recipe != nil && !f.recipe.changes
+		if !sameRecord || !sameSections || f.placeOf() != s.place || p.kinshipOf(f) != p.kinshipOf(s.files[0]) {
+			return false, nil
+		}
+	}
+	exposed, err := s.files[0].protection.exceededBy(p.Env.Ctx, s)
+	return !exposed, fault.InFile(err, s.name())
 }
 
 // arrange decides which segments stay, and returns the jobs that write the others. files are those that are to have an index.
@@ -77,31 +67,23 @@ func (p *pass) arrange(files []*file) (jobs []*job, err error) {
 	if err := p.protect(files); err != nil {
 		return nil, err
 	}
-	kinshipOf := func(f *file) kinship {
-		return kinship{f.placeOf().Path, f.listed && p.managed() || !f.listed && f.source.in.Managed, f.shape, f.recipe.key, f.protection.key}
-	}
-	families := map[kinship]*family{}
-	var order []kinship
+	var families []*family
+	byKinship := map[kinship]*family{}
 	familyOf := func(f *file) *family {
-		kin := kinshipOf(f)
-		if families[kin] == nil {
-			families[kin], order = &family{place: f.placeOf()}, append(order, kin)
+		kin := p.kinshipOf(f)
+		if byKinship[kin] == nil {
+			byKinship[kin] = &family{place: f.placeOf(), managed: kin.managed}
+			families = append(families, byKinship[kin])
 		}
-		return families[kin]
+		return byKinship[kin]
 	}
 	for _, s := range p.stored {
-		s.stays = !s.sidecar && s.files != nil && !slices.ContainsFunc(s.files, func(f *file) bool {
-			return f.recipe == nil || f.source == nil || f.source.in != s || f.member != f.source.member || f.recipe.changes ||
-				f.placeOf() != s.place || kinshipOf(f) != kinshipOf(s.files[0])
-		})
+		if s.stays, err = p.mayStay(s); err != nil {
+			return nil, err
+		}
 		if s.stays {
-			exposed, err := s.files[0].protection.exceededBy(p.Env.Ctx, s)
-			if err != nil {
-				return nil, fault.InFile(err, s.name())
-			} else if s.stays = !exposed; s.stays {
-				kin := familyOf(s.files[0])
-				kin.staying = append(kin.staying, s)
-			}
+			kin := familyOf(s.files[0])
+			kin.staying = append(kin.staying, s)
 		}
 	}
 	for _, f := range files {
@@ -110,10 +92,10 @@ func (p *pass) arrange(files []*file) (jobs []*job, err error) {
 			kin.pending = append(kin.pending, f)
 		}
 	}
-	for _, kin := range order {
-		families[kin].mergeSmall()
-		for _, files := range families[kin].divide() {
-			jobs = append(jobs, &job{pass: p, place: families[kin].place, managed: kin.managed, files: files})
+	for _, kin := range families {
+		kin.mergeSmall()
+		for _, files := range kin.divide() {
+			jobs = append(jobs, &job{pass: p, place: kin.place, managed: kin.managed, files: files})
 		}
 	}
 	return jobs, nil
@@ -133,7 +115,8 @@ func (f *family) mergeSmall() {
 		own := sizeOf(s.files)
 		if size+own > segmentRows || files+len(s.files) > segmentFiles {
 			break
-		} else if own <= 2*size {
+		}
+		if own <= 2*size {
 			merged = i + 1
 		}
 		size, files = size+own, files+len(s.files)

@@ -2,14 +2,11 @@ package indexer
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/winnow/winnow/internal/base/fault"
 	"github.com/winnow/winnow/internal/base/memory"
-	"github.com/winnow/winnow/internal/base/selection"
 	"github.com/winnow/winnow/internal/expr/compute"
 	"github.com/winnow/winnow/internal/format/parquet"
 	"github.com/winnow/winnow/internal/prune/index"
@@ -24,7 +21,7 @@ type collector struct {
 	runs   *runs
 	sorter sorter
 	nulls  []uint32
-	// used is what the sorter takes of room.
+	// room is the memory for sorting, and used is what the sorter takes of it.
 	room, used int
 	rows       int64
 	// start is the first unit of the file in hand.
@@ -38,7 +35,7 @@ func (s *section) newCollector(first int, rows int64, memory int) *collector {
 	return c
 }
 
-// add takes one of a row's values, or with nil its being null.
+// add takes one of a row's values, or notes that the row is null.
 func (c *collector) add(row int64, value []byte, null bool) {
 	unit := uint32(c.start + row>>c.design.Grain)
 	if !null {
@@ -51,6 +48,7 @@ func (c *collector) add(row int64, value []byte, null bool) {
 	}
 }
 
+// drain ends a run with all that has been added.
 func (c *collector) drain() error {
 	if len(c.nulls) > 0 {
 		c.runs.add(nil, c.nulls)
@@ -63,7 +61,8 @@ func (c *collector) drain() error {
 }
 
 func (c *collector) readFile(i int, data *source.File, p *part) error {
-	if c.start = c.starts[i]; c.sorter == nil {
+	c.start = c.starts[i]
+	if c.sorter == nil {
 		c.sorter = newSorter(p.leaf, p.Kind, c.rows, c.room)
 	}
 	c.noteColumn(data, p)
@@ -90,6 +89,7 @@ func (c *collector) readFile(i int, data *source.File, p *part) error {
 	return nil
 }
 
+// addValues takes a batch of a column, or of the elements of a list. first is the row at which it begins.
 func (c *collector) addValues(v *column.Vector, first int64) {
 	values, next := v.View(), 0
 	if v.Leaf.MaxRep > 0 {
@@ -117,6 +117,7 @@ func (c *collector) addValues(v *column.Vector, first int64) {
 	}
 }
 
+// addResults takes what an expression makes of a batch of its columns.
 func (c *collector) addResults(p *part, batch *memory.Batch, vectors []*column.Vector, first int64, rows int) (err error) {
 	defer batch.HandOver()
 	arrays := make([]arrow.ArrayData, len(p.keying.Fields))
@@ -139,83 +140,6 @@ func (c *collector) addResults(p *part, batch *memory.Batch, vectors []*column.V
 	})
 	if err != nil {
 		return fmt.Errorf("%w; an expression that fails cannot be indexed, and TRY(…) makes a failure NULL", err)
-	}
-	return nil
-}
-
-// newVectors returns an empty vector for each of a part's leaves.
-func newVectors(batch *memory.Batch, p *part, rows int) (vectors []*column.Vector) {
-	if p.keying == nil {
-		return []*column.Vector{column.NewVector(batch, p.leaf, rows)}
-	}
-	for _, f := range p.keying.Fields {
-		leaves := f.Leaves(nil)
-		own := make([]*column.Vector, len(leaves))
-		assemble.NewVectors(own, batch, f, leaves, rows)
-		vectors = append(vectors, own...)
-	}
-	return vectors
-}
-
-// readGroup decodes a part's columns in batches, which shrink if they do not fit.
-func readGroup(group *column.Group, p *part, use func(batch *memory.Batch, vectors []*column.Vector, base int64, rows int) error) error {
-	cursors := map[int]*column.Cursor{} // by vector
-	closeAll := func() {
-		for _, c := range cursors {
-			c.Close()
-		}
-		clear(cursors)
-	}
-	defer closeAll()
-	const usualBatch = 1 << 13
-	all := make(selection.Bitmap, selection.Words(usualBatch))
-	for at, size := int64(0), usualBatch; at < group.Rows; {
-		n := int(min(int64(size), group.Rows-at))
-		all.Fill(n, true)
-		err := group.File.Budget.Retry(group.File.Ctx, func(bool) error {
-			batch := group.File.Budget.Scratch()
-			vectors := newVectors(batch, p, n)
-			defer func() {
-				for _, v := range vectors {
-					v.Free()
-				}
-			}()
-			err := fill(group, cursors, vectors, column.Rows{Base: at, Len: n, Bits: all[:selection.Words(n)]})
-			if err == nil {
-				err = use(batch, vectors, at, n)
-			}
-			if err != nil {
-				closeAll()
-			}
-			return err
-		})
-		switch {
-		case err == nil:
-			at += int64(n)
-		case n > 1 && (errors.Is(err, column.ErrTooBig) || errors.Is(err, fault.ErrMemory)):
-			size = max(1, n/4)
-		default:
-			return err
-		}
-	}
-	return nil
-}
-
-func fill(group *column.Group, cursors map[int]*column.Cursor, vectors []*column.Vector, rows column.Rows) error {
-	for i, v := range vectors {
-		if rows.Len > 1 {
-			v.MaxBytes = 16 << 20
-		}
-		if cursors[i] == nil {
-			chunk, err := group.Chunk(v.Leaf)
-			if err != nil {
-				return err
-			}
-			cursors[i] = chunk.NewCursor(column.Access{})
-		}
-		if err := cursors[i].Read(rows, v); err != nil {
-			return err
-		}
 	}
 	return nil
 }

@@ -11,12 +11,14 @@
 package indexer
 
 import (
+	"cmp"
 	"context"
 	"slices"
-	"strings"
+
+	"github.com/winnow/winnow/internal/base/fault"
+	"github.com/winnow/winnow/internal/base/option"
 
 	"github.com/winnow/winnow/internal/expr/predicate"
-	"github.com/winnow/winnow/internal/format/schema"
 	"github.com/winnow/winnow/internal/prune/index"
 	"github.com/winnow/winnow/internal/table"
 	"github.com/winnow/winnow/storage"
@@ -54,148 +56,113 @@ type Dataset struct {
 	Connect func(ctx context.Context, source string) (storage.Store, error)
 	// Look calls use with the table as it is now. With again, nothing is remembered from earlier looks.
 	Look func(again bool, use func(table.Snapshot) error) error
-	// These may be nil. Each is called by one goroutine at a time. OnDelete hears of what goes with no file of the sources in it.
+	// These may be nil, and each is called by one goroutine at a time. OnDelete
+	// hears of each segment or sidecar that goes without a successor, and had no listed file.
 	OnProgress func(Progress)
 	OnDelete   func(path string)
 }
 
-// pass is one look at the files and the segments.
-type pass struct {
-	*Dataset
-	snapshot table.Snapshot // nil if the sources cannot be opened
-	plan     *table.Plan
-	regions  []*region
-	// listed are the sources' files, by path. others are those that only segments and sidecars name.
-	listed, others []*file
-	byPath         map[fileKey]*file
-	stored         []*stored
-	// places are those that the pass may change.
-	places []index.Place
-	// sighted are the names of all that the survey saw in any place.
-	sighted []string
+// List returns each file's status. It reads manifests and lists of files, and no other block.
+func (d *Dataset) List() ([]Status, error) {
+	return d.repeat(func(p *pass) (bool, error) { return true, p.review(false) })
 }
 
-// fileKey keeps apart a table's own record of a file and one made by reading the file raw.
-type fileKey struct {
-	path    string
-	managed bool
+// Build gives every file the named columns, besides those that it has. With none named, it takes those that any file has.
+func (d *Dataset) Build(columns, textColumns []string) ([]Status, error) {
+	return d.repeat(func(p *pass) (bool, error) {
+		wishes, err := p.prepareBuild(columns, textColumns)
+		if err != nil {
+			return false, err
+		}
+		return p.change(func(f *file) ([]wish, bool) { return slices.Concat(wishes, f.had()), true }, nil)
+	})
 }
 
-// file is a data file.
-type file struct {
-	table.File
-	Status
-	// path is as index.RealFolder spells its folder.
-	path   string
-	region *region
-	unit   int // in the plan
-	// listed says that it is one of the sources' files, and reached that it is or once was among them.
-	listed, reached bool
-	// passOver says that it is not Parquet, or is unreadable and to be skipped, or is gone.
-	passOver bool
-
-	records []*record
-	// source is the record that still describes it, if one does.
-	source *record
-	// member is what a new segment would say of it.
-	member *index.Member
-	shape  uint64
-	// schema is set if it has been opened. It and layout are as in a scan.
-	schema *schema.Schema
-	layout *table.Layout
-	// recipe is nil if it is to have no index.
-	recipe     *recipe
-	protection *protection
-}
-
-// record is what a segment or a sidecar says of a file. member is nil if that cannot be read.
-type record struct {
-	in     *stored
-	member *index.Member
-}
-
-// stored is a segment, or a version 1 sidecar.
-type stored struct {
-	*index.Segment // nil if there is a fault in its manifest
-	place          index.Place
-	object         storage.Object
-	fault          error
-	sidecar        bool
-	// linked says that its place is that of a folder which a link under the sources leads to.
-	linked bool
-	files  []*file
-	// wishes are what a sidecar has.
-	wishes []wish
-	// stays is set by arrange.
-	stays bool
-}
-
-func (s *stored) name() string { return storage.Redact(s.object.Path) }
-
-// newPass surveys the sources, and with deep the folders below them. Close the result, whatever the error.
-func (d *Dataset) newPass(snapshot table.Snapshot, deep bool) (*pass, error) {
-	p := &pass{Dataset: d, snapshot: snapshot, byPath: map[fileKey]*file{}}
-	err := p.findRegions()
-	if err == nil && snapshot != nil {
-		err = p.list()
-	}
+// prepareBuild reviews the files, and returns what every one of them is to have.
+func (p *pass) prepareBuild(columns, textColumns []string) ([]wish, error) {
+	wishes, err := p.resolve(columns, textColumns)
 	if err == nil {
-		err = p.survey(deep)
+		err = p.reviewAll(false)
 	}
-	return p, err
+	if err != nil || len(wishes) > 0 {
+		return wishes, err
+	}
+	if wishes = p.indexedBefore(); len(wishes) == 0 && len(p.listed) > 0 {
+		why := p.nothingToUpdate()
+		return nil, cmp.Or(p.purge(), why)
+	}
+	return wishes, nil
 }
 
-func (p *pass) close() {
-	for _, s := range p.stored {
-		if s.Segment != nil {
-			s.Close()
-		}
-	}
-}
-
-func (p *pass) managed() bool { return p.Home.Table != "" }
-
-// list takes in the snapshot's files.
-func (p *pass) list() (err error) {
-	if p.plan, err = p.snapshot.Plan(table.Request{}); err != nil {
-		return err
-	}
-	for i, unit := range p.plan.Units {
-		for _, each := range unit.Files() {
-			r, err := p.regionOf(each)
-			if err != nil {
-				return err
-			}
-			f := &file{File: *each, path: r.realPath(each.Object.Path), region: r, layout: each.Layout(), unit: i, listed: true, reached: true}
-			if key := (fileKey{f.path, p.managed()}); p.byPath[key] == nil {
-				f.Status = Status{File: storage.Redact(each.Object.Path), State: Missing}
-				p.byPath[key], p.listed = f, append(p.listed, f)
-			}
-		}
-	}
-	slices.SortFunc(p.listed, func(a, b *file) int { return strings.Compare(a.Status.File, b.Status.File) })
-	return nil
-}
-
-func (p *pass) statuses() (all []Status) {
+// nothingToUpdate explains why no column is known to have an index.
+func (p *pass) nothingToUpdate() error {
+	mend := "name columns with " + option.IndexColumns.String() + " or " + option.TextColumns.String()
 	for _, f := range p.listed {
-		if !f.passOver {
-			all = append(all, f.Status)
+		if f.State == Damaged || f.State == Newer {
+			return fault.New(fault.ErrInvalid, "cannot tell which columns were indexed, since %s cannot be read (%s); %s", f.Segment, f.State, mend)
 		}
 	}
-	return all
+	return fault.New(fault.ErrInvalid, "there is no index to bring up to date; %s", mend)
 }
 
-// describe gives a file's status its share of a segment. The shares of all its files add up to the whole.
-func (f *file) describe(s *index.Segment, m *index.Member) {
-	share := func(size int64) int64 {
-		upTo := func(rows, files int64) int64 {
-			return int64(float64(size) * (float64(rows+files) / float64(s.Rows+int64(s.Files))))
+// Drop takes the named columns out of every file's index. With none named, it deletes the index of all that lies under the sources.
+func (d *Dataset) Drop(columns, textColumns []string) ([]Status, error) {
+	return d.repeat(func(p *pass) (bool, error) {
+		unwanted, err := p.resolve(columns, textColumns)
+		if err == nil {
+			err = p.reviewAll(unwanted == nil)
 		}
-		return upTo(m.FirstRow()+m.Rows, int64(m.Number)+1) - upTo(m.FirstRow(), int64(m.Number))
+		if err != nil {
+			return false, err
+		}
+		if unwanted == nil {
+			return p.dropAll()
+		}
+		for _, w := range unwanted[:len(columns)] { // a column goes with every index on it
+			unwanted = append(unwanted, wish{index.Trigrams, w.name})
+		}
+		return p.change(func(f *file) ([]wish, bool) { return f.had(), f.State == Valid }, unwanted)
+	})
+}
+
+// Swept is what a Sweep found.
+type Swept struct {
+	// Deleted counts the files whose index has gone, and Left those under the sources that still have one.
+	Deleted, Left int
+	// SourcesExist says that each source is there as it is spelled.
+	SourcesExist bool
+}
+
+// Sweep serves sources that cannot be opened. It purges the files that are gone or, with all, every file under the sources.
+func (d *Dataset) Sweep(all bool) (swept Swept, err error) {
+	blind := *d
+	blind.OnProgress = nil
+	blind.Look = func(_ bool, use func(table.Snapshot) error) error {
+		return fault.Guard(func() error { return use(nil) })
 	}
-	f.Segment, f.Size, f.Columns = s.Name(), share(s.Object().Size), nil
-	for _, in := range s.Sections {
-		f.Columns = append(f.Columns, Column{in.Name, in.Kind, in.Distinct(), share(in.Length)})
+	_, err = blind.repeat(func(p *pass) (bool, error) {
+		swept.SourcesExist = !slices.ContainsFunc(p.regions, (*region).lacksASource)
+		if err := p.reviewAll(true); err != nil {
+			return false, err
+		}
+		others := slices.Clone(p.others) // a change forgets those that it leaves alone
+		defer swept.count(others)
+		if all {
+			return p.dropAll()
+		}
+		return true, p.purge()
+	})
+	return swept, err
+}
+
+// count adds the files that a pass has purged, and counts anew those that are left.
+func (s *Swept) count(files []*file) {
+	s.Left = 0
+	for _, f := range files {
+		if f.passOver {
+			s.Deleted++
+		} else if f.region.mayHold(f.path) {
+			s.Left++
+		}
 	}
 }

@@ -23,6 +23,7 @@ func (j *job) sourceOf(i int) *stored {
 	return nil
 }
 
+// stretches divides the files wherever their source changes.
 func (j *job) stretches() (all []stretch) {
 	for i := range j.files {
 		if i == 0 || j.sourceOf(i) != j.sourceOf(i-1) {
@@ -75,6 +76,7 @@ func (j *job) gather(layouts *index.Draft) error {
 	return j.Env.EachOn(width, len(tasks), func(i int) error { return tasks[i]() })
 }
 
+// gathering is a job while it reads.
 type gathering struct {
 	*job
 	mu      sync.Mutex // guards layouts

@@ -2,20 +2,15 @@ package indexer
 
 import (
 	"cmp"
-	"crypto/rand"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/winnow/winnow/internal/base/fault"
-	"github.com/winnow/winnow/internal/base/lists"
 	"github.com/winnow/winnow/internal/base/option"
 	"github.com/winnow/winnow/internal/prune/index"
 	"github.com/winnow/winnow/internal/read/source"
 	"github.com/winnow/winnow/internal/table"
-	"github.com/winnow/winnow/storage"
 )
 
 // usualMemory is what a thread takes for sorting when there is no limit. More would not make it faster.
@@ -36,10 +31,17 @@ type job struct {
 	name string
 }
 
-func (j *job) listed() int {
-	return lists.Sum(j.files, func(f *file) int { return map[bool]int{true: 1}[f.listed] })
+// listed counts the job's files that are among the sources'.
+func (j *job) listed() (count int) {
+	for _, f := range j.files {
+		if f.listed {
+			count++
+		}
+	}
+	return count
 }
 
+// run does the jobs, and shares the threads and the memory among them.
 func (p *pass) run(jobs []*job) error {
 	// Half the limit is left for pages and for buffers of output.
 	threads, memory := p.Env.Threads, int64(usualMemory)
@@ -85,11 +87,12 @@ func (j *job) write() error {
 	return j.publish(&contents)
 }
 
-// enrol makes the members.
+// enrol makes a member of each file, and fails if one cannot be indexed.
 func (j *job) enrol() error {
 	for _, f := range j.files {
 		m := *f.member
-		switch m.Name, _ = strings.CutPrefix(f.path, j.place.Data); {
+		m.Name = strings.TrimPrefix(f.path, j.place.Data)
+		switch {
 		case m.Rows > index.MostRows:
 			return fault.InFile(fault.Unsupported("indexing a file of more than %d rows", int64(index.MostRows)), f.Status.File)
 		case m.Stamp == "" && !j.managed:
@@ -114,7 +117,7 @@ func (j *job) open(i int) (*source.File, error) {
 	return data, err
 }
 
-// outline returns that of the file whose name comes first. An old segment's may hold the metadata of a file that is gone.
+// outline returns the outline of the file whose name comes first. An old segment's may hold the metadata of a file that is gone.
 func (j *job) outline() ([]byte, error) {
 	first := slices.Index(j.members, slices.MinFunc(j.members, index.ByName))
 	f := j.files[first]
@@ -124,87 +127,9 @@ func (j *job) outline() ([]byte, error) {
 	data, err := j.open(first)
 	if err != nil && !f.listed { // its schema is all that scans need
 		return f.source.in.Outline, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	return data.Footer.Outline(), data.Release()
-}
-
-// publish stores the segment. If the folder beside the data is forbidden, it goes to the user's own.
-func (j *job) publish(contents *index.Contents) error {
-	j.name = fmt.Sprintf("%012x-%s%s", time.Now().UnixMilli(), strings.ToLower(rand.Text()[:16]), index.Extension)
-	guard := j.files[0].protection
-	err := guard.put(j.Env.Ctx, j.place, j.place.Path+"/"+j.name, contents.Write, j.checkInputs)
-	if caches, exists := j.Home.Shared(); isForbidden(err) && j.place.Site == index.Beside && exists && !slices.ContainsFunc(j.stored, j.isIn) {
-		j.place = caches.For(j.place.Data)
-		if guard, err = protectionFor(j.Env.Ctx, j.place, j.files[0]); err == nil {
-			err = guard.put(j.Env.Ctx, j.place, j.place.Path+"/"+j.name, contents.Write, j.checkInputs)
-		}
-	}
-	if err == nil {
-		err = j.describeFiles()
-	}
-	if err != nil {
-		return fault.InFile(err, storage.Redact(j.place.Path))
-	}
-	if j.place.Site == index.Cached {
-		j.Env.WarnOnce(j.place.Path, "nothing can be written beside %s, so its index is in %s, for this user alone; %v names a folder to share", j.place.Data, j.place.Path, option.IndexDir)
-	}
-	j.tally.advance(0, j.listed())
-	return nil
-}
-
-func (j *job) isIn(s *stored) bool { return s.place == j.place }
-
-// checkInputs is the last word before a segment is stored.
-func (j *job) checkInputs() error { return cmp.Or(j.checkSegments(), j.checkFiles()) }
-
-// checkSegments fails if an old segment of the files has gone meanwhile, since a drop may have taken out columns that the new one would bring back.
-func (j *job) checkSegments() error {
-	checked := map[*stored]bool{}
-	for _, f := range j.files {
-		for _, r := range f.records {
-			if s := r.in; !s.sidecar && !checked[s] {
-				checked[s] = true
-				if _, err := s.place.Store.Stat(j.Env.Ctx, s.object.Path, 0); err != nil {
-					return fault.InFile(err, s.name())
-				}
-			}
-		}
-	}
-	return nil
-}
-
-// checkFiles fails if a local file was deleted, replaced or given another mode meanwhile, since it must not leave its values behind.
-func (j *job) checkFiles() error {
-	for _, f := range j.files {
-		if f.Store == storage.Local && f.Object.Version != "" {
-			if now, _ := f.Store.Stat(j.Env.Ctx, f.Object.Path, 0); now.Version != f.Object.Version {
-				return fault.InFile(fault.ErrChanged, f.path)
-			}
-		}
-	}
-	return nil
-}
-
-// describeFiles gives the files their status from the segment as it was stored.
-func (j *job) describeFiles() error {
-	obj, err := j.place.Store.Stat(j.Env.Ctx, j.place.Path+"/"+j.name, 0)
-	if err != nil {
-		return err
-	}
-	segment, err := index.Open(&j.Env.Env, j.place.Store, obj)
-	if err != nil {
-		return err
-	}
-	defer segment.Close()
-	roster, err := segment.Roster()
-	for i := 0; i < len(j.files) && err == nil; i++ {
-		f := j.files[i]
-		f.State, f.Reason = Valid, ""
-		if f.describe(segment, roster.Members[i]); f.source == nil {
-			f.Action = Built
-		}
-	}
-	return err
 }

@@ -51,7 +51,8 @@ func placeGroup(group *column.Group) (all []index.Placed, err error) {
 				return nil, err
 			}
 		}
-		if placed.Coded = len(placed.Pages); c.Coding == parquet.PartlyCoded {
+		placed.Coded = len(placed.Pages)
+		if c.Coding == parquet.PartlyCoded {
 			placed.Coded = min(placed.Coded, int(max(0, c.CodedPages)))
 		}
 		all = append(all, placed)

@@ -19,6 +19,7 @@ type merger struct {
 	heads []head
 }
 
+// head is a run's next entry. number is the run's position.
 type head struct {
 	prefix uint64 // of the key, which settles most comparisons
 	number int
@@ -75,7 +76,8 @@ func (m *merger) merge(all []*runs, memory int, check func() error) error {
 	buffer := min(max(memory/max(1, lists.Sum(all, func(r *runs) int { return len(r.list) })), 512), 128<<10)
 	for _, r := range all {
 		for _, each := range r.list {
-			if h := (head{number: len(m.heads), cursor: r.newCursor(each, buffer)}); m.advance(&h) {
+			h := head{number: len(m.heads), cursor: r.newCursor(each, buffer)}
+			if m.advance(&h) {
 				m.heads = append(m.heads, h)
 			} else if h.err != nil {
 				return h.err
@@ -106,17 +108,20 @@ func (m *merger) merge(all []*runs, memory int, check func() error) error {
 		if m.renumber != nil {
 			rows = m.renumber.apply(rows)
 		}
-		if m.to.AddRows(rows); h.err != nil {
+		m.to.AddRows(rows)
+		if h.err != nil {
 			return h.err
-		} else if !more {
+		}
+		if !more {
 			*h, m.heads = m.heads[len(m.heads)-1], m.heads[:len(m.heads)-1]
 		}
 		if len(m.heads) > 1 {
 			m.sink(0)
 		}
 		if steps >= 1<<18 {
-			if steps = 0; check() != nil {
-				break
+			steps = 0
+			if err := check(); err != nil {
+				return err
 			}
 		}
 	}

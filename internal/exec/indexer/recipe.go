@@ -18,10 +18,11 @@ type recipe struct {
 	parts []part
 	// key is equal for recipes whose files can share a segment.
 	key string
-	// changes says that they are not just those that the files have.
+	// changes says that the parts are not just the sections that the files have now.
 	changes bool
 }
 
+// recipeKey is what a recipe depends on.
 type recipeKey struct {
 	source *stored
 	shape  uint64
@@ -35,6 +36,30 @@ type kitchen struct {
 	known map[recipeKey]*recipe
 	// unwanted are taken out of the recipes of listed files.
 	unwanted []wish
+}
+
+// chooseRecipes gives a recipe to each file that is to have an index, and returns those files. Its arguments are as for change.
+func (p *pass) chooseRecipes(wishesFor func(*file) ([]wish, bool), unwanted []wish) (indexed []*file, err error) {
+	k := &kitchen{pass: p, known: map[recipeKey]*recipe{}, unwanted: unwanted}
+	for _, f := range slices.Concat(p.listed, p.others) {
+		wishes, wanted := []wish(nil), f.source != nil
+		if f.listed {
+			wishes, wanted = wishesFor(f)
+		}
+		if !wanted || f.passOver {
+			continue
+		}
+		if f.recipe, err = k.recipeFor(f, distinct(wishes)); err != nil {
+			return nil, err
+		}
+		// A build also records the files that lack every column, which spares scans opening them.
+		if f.listed && unwanted != nil && len(f.recipe.parts) == 0 {
+			f.recipe = nil
+		} else {
+			indexed = append(indexed, f)
+		}
+	}
+	return indexed, nil
 }
 
 // recipeFor returns the sections that a file's source has, with those of some wishes and without the unwanted.
@@ -71,6 +96,7 @@ func (k *kitchen) recipeFor(f *file, wishes []wish) (*recipe, error) {
 	return r, nil
 }
 
+// apply adds the wishes to a listed file's recipe, and takes out the unwanted.
 func (k *kitchen) apply(r *recipe, f *file, wishes []wish) (err error) {
 	view := &schema.View{Table: k.snapshot.Schema(), File: f.schema, Path: f.Status.File}
 	if view.File == nil {
@@ -96,7 +122,7 @@ func (k *kitchen) apply(r *recipe, f *file, wishes []wish) (err error) {
 	return nil
 }
 
-// had returns what a file's records have, besides its source.
+// had returns the columns of a file's records, other than its source.
 func (f *file) had() (wishes []wish) {
 	for _, each := range f.records {
 		if each.in.sidecar {
@@ -108,16 +134,18 @@ func (f *file) had() (wishes []wish) {
 	return wishes
 }
 
-// indexedBefore returns what any file of the sources has or had, even one that is gone.
+// indexedBefore returns the table's columns that are indexed in any file of the sources, even one that is gone.
 func (p *pass) indexedBefore() (wishes []wish) {
 	for _, s := range p.stored {
-		if slices.ContainsFunc(s.files, func(f *file) bool { return f.reached || f.passOver && f.region.mayHold(f.path) }) {
-			if wishes = append(wishes, s.wishes...); s.Segment != nil {
+		if s.hasFile(func(f *file) bool { return f.reached || f.passOver && f.region.mayHold(f.path) }) {
+			wishes = append(wishes, s.wishes...)
+			if s.Segment != nil {
 				wishes = append(wishes, wishesOf(s.Sections)...)
 			}
 		}
 	}
 	return slices.DeleteFunc(distinct(wishes), func(w wish) bool {
-		return table.Resolve(p.snapshot, func() error { _, err := meaningOf(w, p.snapshot.Schema(), p.Filter); return err }) != nil
+		_, err := p.meaningOf(w)
+		return err != nil
 	})
 }

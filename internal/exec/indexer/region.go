@@ -21,12 +21,13 @@ type region struct {
 	reaches []reach
 	// real is the deepest folder that holds all the sources, as index.RealFolder spells it.
 	real string
-	// realPath spells so a file or folder under it.
+	// realPath spells a file under that folder in the same way.
 	realPath func(path string) string
 	// target is where its files' segments belong.
 	target index.Place
 }
 
+// findRegions looks at each source, and groups them by server.
 func (p *pass) findRegions() error {
 	sources := p.Sources
 	if p.managed() {
@@ -37,7 +38,8 @@ func (p *pass) findRegions() error {
 		store, err := p.Connect(p.Env.Ctx, sources[i])
 		if err != nil {
 			return err
-		} else if p.managed() {
+		}
+		if p.managed() {
 			found[i] = []reach{{store: store, root: strings.TrimRight(sources[i], "/") + "/", exists: true}}
 			return nil
 		}
@@ -58,16 +60,14 @@ func (p *pass) findRegions() error {
 	return err
 }
 
-// lookers is how many requests for no more than a listing or a version are made at once.
-const lookers = 32
-
 // settle finds the region's folder. Only the links that lead to that folder are followed, as in a scan.
 func (r *region) settle(home *index.Home) {
 	working, _ := os.Getwd()
 	absolute := func(path string) string {
 		if r.store != storage.Local {
 			return storage.Redact(path)
-		} else if filepath.IsAbs(path) {
+		}
+		if filepath.IsAbs(path) {
 			return filepath.ToSlash(filepath.Clean(path))
 		}
 		return filepath.ToSlash(filepath.Join(working, path))
@@ -85,7 +85,8 @@ func (r *region) settle(home *index.Home) {
 	}
 	for i := range r.reaches {
 		each := &r.reaches[i]
-		if each.real = r.real + strings.TrimPrefix(folderOf(*each), common); each.file != "" {
+		each.real = r.real + strings.TrimPrefix(folderOf(*each), common)
+		if each.file != "" {
 			each.realFile = r.realPath(each.file)
 		}
 	}
@@ -102,6 +103,10 @@ func (p *pass) regionOf(f *table.File) (*region, error) {
 		return nil, fault.InFile(fault.New(fault.ErrUnsupported, "indexes cannot be kept beside this source; name a folder for them with %v", option.IndexDir), path)
 	}
 	return p.regions[i], nil
+}
+
+func (r *region) lacksASource() bool {
+	return slices.ContainsFunc(r.reaches, func(each reach) bool { return !each.exists })
 }
 
 // holds reports whether a source takes in whatever is at a real path, a folder's ending with its slash.

@@ -11,7 +11,6 @@ import (
 
 	"github.com/winnow/winnow/internal/base/fault"
 	"github.com/winnow/winnow/internal/base/location"
-	"github.com/winnow/winnow/internal/base/option"
 	"github.com/winnow/winnow/internal/format/calendar"
 	"github.com/winnow/winnow/internal/format/schema"
 	"github.com/winnow/winnow/internal/prune/index"
@@ -19,12 +18,15 @@ import (
 	"github.com/winnow/winnow/storage"
 )
 
-// width is how many files to work on side by side, given how many threads.
-func (p *pass) width(threads int) int {
-	if slices.ContainsFunc(p.regions, func(r *region) bool { return source.IsRemote(r.store) }) {
-		return min(lookers, p.Env.Waiters())
+// reviewAll does every review that a change needs. lenient is as for review.
+func (p *pass) reviewAll(lenient bool) error {
+	if err := p.verify(); err != nil {
+		return err
 	}
-	return threads
+	if err := p.review(lenient); err != nil {
+		return err
+	}
+	return p.reviewOthers()
 }
 
 // verify reads all of each segment, so that a damaged one is replaced.
@@ -37,12 +39,19 @@ func (p *pass) verify() error {
 	})
 }
 
-// byPreference orders the segments that cover one file. Builds that run side by side must agree on it, lest each delete the other's choice.
+// byPreference orders the records of one file, with sidecars last. Builds that run
+// side by side must agree on the order, lest each delete the other's choice.
 func byPreference(a, b *record) int {
-	if a.member == nil || b.member == nil {
-		return cmp.Compare(a.in.object.Path, b.in.object.Path)
+	byPath := strings.Compare(a.in.object.Path, b.in.object.Path)
+	switch {
+	case a.in.sidecar && b.in.sidecar:
+		return byPath
+	case a.in.sidecar:
+		return 1
+	case b.in.sidecar:
+		return -1
 	}
-	return cmp.Or(len(b.in.Sections)-len(a.in.Sections), b.in.Files-a.in.Files, strings.Compare(a.in.object.Path, b.in.object.Path))
+	return cmp.Or(len(b.in.Sections)-len(a.in.Sections), b.in.Files-a.in.Files, byPath)
 }
 
 // reviewer finds the state of each file's index.
@@ -65,15 +74,7 @@ func (p *pass) review(lenient bool) error {
 	})
 }
 
-func (f *file) sortRecords() {
-	slices.SortStableFunc(f.records, func(a, b *record) int {
-		if a.in.sidecar != b.in.sidecar {
-			return map[bool]int{true: 1, false: -1}[a.in.sidecar]
-		}
-		return byPreference(a, b)
-	})
-}
-
+// accept makes a record the file's source. m is the record's member, brought up to date.
 func (f *file) accept(r *record, m *index.Member) {
 	f.source, f.member, f.shape = r, m, r.in.Shape
 	f.State, f.Reason, f.Rows = Valid, "", m.Rows
@@ -81,10 +82,10 @@ func (f *file) accept(r *record, m *index.Member) {
 }
 
 func (r *reviewer) reviewFile(f *file) error {
-	f.sortRecords()
+	slices.SortFunc(f.records, byPreference)
 	now := index.VersionOf(f.Store, f.Object)
 	for _, each := range f.records {
-		if each.member != nil && each.in.fault == nil && each.in.Current(each.member, now) && r.untouched(f, each.member) {
+		if each.sound() && each.in.Current(each.member, now) && r.untouched(f, each.member) {
 			f.accept(each, each.member)
 			return r.readSidecars(f, nil)
 		}
@@ -106,6 +107,7 @@ func (r *reviewer) untouched(f *file, m *index.Member) bool {
 	return err == nil && index.VersionOf(f.Store, obj) == m.Version
 }
 
+// reviewOpened settles a file's state from its footer and, if need be, from its columns' bytes.
 func (r *reviewer) reviewOpened(f *file, data *source.File, stored *schema.Schema) (err error) {
 	f.member = index.Describe(data)
 	if f.Managed != nil && f.member.Size != f.Object.Size { // scans know only the size that the table states
@@ -171,7 +173,8 @@ func (r *reviewer) readSidecars(f *file, data *source.File) error {
 			f.Segment, f.Size = s.name(), s.object.Size
 		}
 		if err == nil {
-			if s.wishes = wishesOf(sidecar.Sections); describes {
+			s.wishes = wishesOf(sidecar.Sections)
+			if describes {
 				f.describe(sidecar, sidecar.Lone())
 				f.State, f.Reason, err = Valid, "", sidecar.Check(sidecar.Lone(), data)
 			}
@@ -186,7 +189,7 @@ func (r *reviewer) readSidecars(f *file, data *source.File) error {
 	return nil
 }
 
-// shapeOf is equal for files that have the same fields under any options, whatever their other metadata.
+// shapeOf returns a hash that is equal for files that have the same fields under any options, whatever their other metadata.
 func (r *reviewer) shapeOf(data *source.File, stored *schema.Schema) (uint64, error) {
 	if known, ok := r.shapes.Load(stored); ok {
 		return known.(uint64), nil
@@ -211,43 +214,37 @@ func (r *reviewer) shapeOf(data *source.File, stored *schema.Schema) (uint64, er
 // reviewOthers finds which of the files that are not listed are still as they were indexed. Those are another source's, or
 // another snapshot's, and keep their index. So does any file of which nothing can be learned.
 func (p *pass) reviewOthers() error {
-	return p.Env.EachOn(p.width(p.Env.Threads), len(p.others), func(i int) (err error) {
-		f := p.others[i]
-		f.sortRecords()
-		if f.Store = f.region.store; location.Server(f.path) != f.region.server {
-			if f.Store, err = p.Connect(p.Env.Ctx, f.path); err != nil {
-				return fault.InFile(err, f.path)
-			}
-		}
-		err = errors.ErrUnsupported // a web server may deny that a file exists, when asked without its URL's query or password
-		if !location.IsHTTP(f.path) {
-			f.Object, err = f.Store.Stat(p.Env.Ctx, f.path, 0)
-		}
-		if f.passOver = index.IsGone(err) || f.Object.Dir; f.passOver {
-			return nil
-		} else if err != nil {
-			if err := p.cannotLook(fault.InFile(err, f.path), false); err != nil {
-				return err
-			}
-			f.Object = storage.Object{}
-		}
-		for _, each := range f.records {
-			if each.member != nil && each.in.fault == nil && (err != nil || each.in.Outdated(each.member, index.VersionOf(f.Store, f.Object)) == nil) {
-				f.source, f.member, f.shape = each, each.member, each.in.Shape
-				break
-			}
-		}
-		return nil
+	return p.Env.EachOn(p.width(p.Env.Threads), len(p.others), func(i int) error {
+		return fault.InFile(p.reviewOther(p.others[i]), p.others[i].path)
 	})
 }
 
-// nothingToUpdate explains why no column is known to have an index.
-func (p *pass) nothingToUpdate() error {
-	mend := "name columns with " + option.IndexColumns.String() + " or " + option.TextColumns.String()
-	for _, f := range p.listed {
-		if f.State == Damaged || f.State == Newer {
-			return fault.New(fault.ErrInvalid, "cannot tell which columns were indexed, since %s cannot be read (%s); %s", f.Segment, f.State, mend)
+func (p *pass) reviewOther(f *file) (err error) {
+	f.Store = f.region.store
+	if location.Server(f.path) != f.region.server {
+		if f.Store, err = p.Connect(p.Env.Ctx, f.path); err != nil {
+			return err
 		}
 	}
-	return fault.New(fault.ErrInvalid, "there is no index to bring up to date; %s", mend)
+	seen := false
+	if !location.IsHTTP(f.path) { // a web server may deny that a file exists, when asked without its URL's query or password
+		obj, err := f.Store.Stat(p.Env.Ctx, f.path, 0)
+		switch {
+		case index.IsGone(err) || obj.Dir:
+			f.passOver = true
+			return nil
+		case err == nil:
+			f.Object, seen = obj, true
+		case !mayNotLook(err):
+			return err
+		}
+	}
+	slices.SortFunc(f.records, byPreference)
+	for _, each := range f.records {
+		if each.sound() && (!seen || each.in.Outdated(each.member, index.VersionOf(f.Store, f.Object)) == nil) {
+			f.source, f.member, f.shape = each, each.member, each.in.Shape
+			break
+		}
+	}
+	return nil
 }

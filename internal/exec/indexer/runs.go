@@ -65,7 +65,8 @@ func (r *runs) flush() {
 }
 
 func (r *runs) endRun() error {
-	if r.flush(); r.held.Size() > r.open.start {
+	r.flush()
+	if r.held.Size() > r.open.start {
 		r.open.end = r.held.Size()
 		r.list, r.open = append(r.list, r.open), run{start: r.open.end}
 	}
@@ -93,7 +94,8 @@ func (r *runs) newCursor(of run, buffer int) *cursor {
 func (c *cursor) refill() bool {
 	kept := copy(c.buf, c.unread)
 	n, err := c.from.Read(c.buf[kept:])
-	if c.unread = c.buf[:kept+n]; err != nil && err != io.EOF {
+	c.unread = c.buf[:kept+n]
+	if err != nil && err != io.EOF {
 		c.unread, c.err = nil, err
 	}
 	return len(c.unread) > 0
@@ -146,7 +148,8 @@ func eachKey(all []*runs, from, to int64, visit func(key []byte, rows []uint32))
 			}
 			c := r.newCursor(each, 128<<10)
 			for c.next() {
-				if rows = c.appendRows(rows[:0]); !c.null {
+				rows = c.appendRows(rows[:0])
+				if !c.null {
 					visit(c.key, rows)
 				}
 			}

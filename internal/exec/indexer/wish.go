@@ -2,7 +2,6 @@ package indexer
 
 import (
 	"cmp"
-	"errors"
 	"slices"
 	"strings"
 
@@ -59,7 +58,9 @@ func meaningOf(w wish, in *schema.Schema, empty *predicate.Filter) (m meaning, e
 		selected, err := empty.Select(in, w.name)
 		if err != nil {
 			return m, err
-		} else if m.trail = selected.Trail; m.trail[0].Formula != nil {
+		}
+		m.trail = selected.Trail
+		if m.trail[0].Formula != nil {
 			m.expression = selected.Operand
 		}
 	}
@@ -70,7 +71,8 @@ func meaningOf(w wish, in *schema.Schema, empty *predicate.Filter) (m meaning, e
 	} else if f.Refusal == nil {
 		f, err = leafOf(f, m.inner, m.String())
 	}
-	switch name := m.String(); {
+	name := m.String()
+	switch {
 	case err != nil:
 	case f.Refusal != nil:
 		err = f.Refusal
@@ -134,6 +136,15 @@ func leafOf(f *schema.Field, inner []string, name string) (*schema.Field, error)
 	return f, nil
 }
 
+// meaningOf finds a name in the snapshot, whose schema it widens if the name is in only some files.
+func (p *pass) meaningOf(w wish) (m meaning, err error) {
+	err = table.Resolve(p.snapshot, func() (err error) {
+		m, err = meaningOf(w, p.snapshot.Schema(), p.Filter)
+		return err
+	})
+	return m, err
+}
+
 // resolve checks the names that the user gave, and spells them as the table does.
 func (p *pass) resolve(columns, textColumns []string) (wishes []wish, err error) {
 	for i, name := range slices.Concat(columns, textColumns) {
@@ -141,70 +152,11 @@ func (p *pass) resolve(columns, textColumns []string) (wishes []wish, err error)
 		if i >= len(columns) {
 			w.kind = index.Trigrams
 		}
-		var m meaning
-		err := table.Resolve(p.snapshot, func() (err error) {
-			m, err = meaningOf(w, p.snapshot.Schema(), p.Filter)
-			return err
-		})
+		m, err := p.meaningOf(w)
 		if err != nil {
 			return nil, err
 		}
 		wishes = append(wishes, wish{w.kind, m.String()})
 	}
 	return wishes, nil
-}
-
-// part is a section that a segment is to have. Unless it comes from another segment, it says how to read its keys.
-type part struct {
-	index.Design
-	leaf   *parquet.Leaf
-	keying *predicate.Keying
-}
-
-func (p *part) replaces(other part) bool {
-	if p.Expression != "" {
-		return p.Kind == other.Kind && (p.Expression == other.Expression || p.Name == other.Name)
-	}
-	return p.Kind == other.Kind && p.Leaf == other.Leaf && other.Expression == ""
-}
-
-// leaves returns the stored columns that the part is made of.
-func (p *part) leaves() (all []*parquet.Leaf) {
-	if p.keying == nil {
-		return []*parquet.Leaf{p.leaf}
-	}
-	for _, f := range p.keying.Fields {
-		all = f.Leaves(all)
-	}
-	return all
-}
-
-// partFor returns what a wish comes to in the files of one schema. It reports false if they lack the column.
-func (p *pass) partFor(w wish, view *schema.View) (_ part, stored bool, err error) {
-	m, err := meaningOf(w, view.Table, p.Filter)
-	if err != nil { // a column that was indexed once may have gone from the table
-		return part{}, false, nil
-	}
-	made := part{Design: index.Design{Name: w.name}}
-	var identity string
-	if m.expression != nil {
-		if made.keying, err = p.Filter.NewKeying(view, m.expression); made.keying == nil {
-			return part{}, false, err
-		}
-		made.leaf, identity = made.keying.Leaf, made.keying.Identity
-	} else {
-		// An index is of the file's own type, whatever the table's.
-		f, err := (&schema.View{Table: view.File, File: view.File, Path: view.Path}).Find(schema.Names(m.trail))
-		if _, misnamed := errors.AsType[*schema.NameError](err); err != nil && !misnamed {
-			return part{}, false, err
-		} else if err == nil {
-			f, _ = leafOf(f, m.inner, "")
-		}
-		if f == nil || f.Leaf == nil || f.Virtual() {
-			return part{}, false, nil
-		}
-		made.leaf, made.Repeated = f.Leaf, f.Leaf.MaxRep > 0
-	}
-	made.Subject = index.SubjectOf(w.kind, made.leaf, identity)
-	return made, index.Indexable(made.leaf, w.kind), nil
 }

@@ -33,7 +33,7 @@ type Hybrid struct {
 	Until int64
 	// Refusal, if not nil, is why the times before Until cannot be read.
 	Refusal error
-	// ID stands for the rules in sidecar indexes. It is never 0, and fits in 32 bits.
+	// ID stands for the rules in indexes. It is never 0, and fits in 32 bits.
 	ID uint64
 
 	// offset is the zone's offset from UTC by which Java's old classes told where a day begins.

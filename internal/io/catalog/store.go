@@ -41,7 +41,7 @@ func (g *grant) mayHaveLapsed(err error) bool {
 	switch age := time.Since(g.issued); {
 	case !refused || !refusal.Is(fs.ErrPermission) && refusal.Status != http.StatusBadRequest: // as S3 has for an expired token
 		return false
-	case refusal.OfObject: // which is also what a missing sidecar is to one who may not list
+	case refusal.OfObject: // which is also what a missing index is to one who may not list
 		return age > time.Minute
 	default:
 		return !g.afterRefusal || age > 5*time.Second

@@ -1,4 +1,4 @@
-"""Building, listing and dropping sidecar indexes."""
+"""Building, listing and dropping indexes."""
 
 from __future__ import annotations
 
@@ -18,8 +18,9 @@ _builds = itertools.count(1)
 class Indexes:
     """The methods of a Dataset that concern its indexes.
 
-    Each returns a dict for each file: "file", "sidecar", "state" ("valid", "missing", "stale", "damaged" or "newer"),
-    "bytes", "rows" and "columns", and after a build or a drop "action" ("built", "kept" or "dropped").
+    Each returns a dict for each file: "file", "sidecar" (the segment that covers it, and perhaps many others),
+    "state" ("valid", "missing", "stale", "damaged" or "newer"), "bytes" (its share of the segment), "rows" and
+    "columns", and after a build or a drop "action" ("built", "kept" or "dropped").
     """
 
     _handle: _native.Handle
@@ -33,7 +34,8 @@ class Indexes:
     ) -> list[dict[str, Any]]:
         """Add indexes, or with none named bring those that exist up to date. Queries then find them unasked.
 
-        columns: those whose values to index; "a.b" is a struct's field.
+        columns: those whose values to index; "a.b" is a struct's field, a list stands for its elements,
+            and any may be an expression such as "lower(email)".
         text_columns: those whose trigrams to index, for LIKE '%…%'.
         progress: called with the part that is done, from another thread while the build runs, and with 1.0 at its end.
         """

@@ -57,7 +57,7 @@ func (s *Store) List(ctx context.Context, dir string) ([]storage.Object, error) 
 	return objects, err
 }
 
-// Stamp returns what lasts of a file's version from one process to the next, for sidecar indexes.
+// Stamp returns what lasts of a file's version from one process to the next, for indexes.
 func (s *Store) Stamp(obj storage.Object) string {
 	pin := remote.ParseVersion(obj.Version)
 	if pin.ETag != "" || pin.Modified == "0" {

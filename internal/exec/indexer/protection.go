@@ -8,8 +8,12 @@ import (
 	"io/fs"
 	"maps"
 	"net/http"
+	"path"
 	"slices"
+	"sync"
 	"syscall"
+
+	"github.com/winnow/winnow/internal/base/fault"
 
 	"github.com/winnow/winnow/internal/base/location"
 	"github.com/winnow/winnow/internal/io/atomicfile"
@@ -32,7 +36,7 @@ type encryptingStore interface {
 	Replace(ctx context.Context, old storage.Object, encryption http.Header, write func(io.Writer) error) error
 }
 
-// protectionFor gives a segment the owner, group and mode of a file, or its encryption and key.
+// protectionFor returns what guards a file, as far as a place can copy it: its owner, group and mode, or its encryption and key.
 func protectionFor(ctx context.Context, place index.Place, f *file) (p *protection, err error) {
 	p = new(protection)
 	store, encrypts := f.Store.(encryptingStore)
@@ -99,28 +103,39 @@ func (p *protection) put(ctx context.Context, place index.Place, path string, wr
 	return place.Store.(storage.Writer).Put(ctx, path, write)
 }
 
-// remove deletes a segment or a sidecar. On disk that never comes between the check of a put and its effect.
-func (s *stored) remove(ctx context.Context) error {
-	if s.place.Store == storage.Local {
-		return atomicfile.Terms{Check: func() error { return nil }}.Remove(ctx, s.object.Path)
-	}
-	return s.place.Store.(storage.Writer).Delete(ctx, s.object.Path)
-}
-
 func isForbidden(err error) bool {
 	return errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS)
 }
 
-// tidy deletes what killed builds have left in a local place, narrows its access, and removes it if it is empty.
-func tidy(place index.Place) {
-	if place.Store != storage.Local {
-		return
-	}
-	atomicfile.RemoveAbandoned(place.Path)
-	atomicfile.RemoveIfEmpty(place.Path)
-	if access, err := folderAccess(place); err == nil {
-		if covered, err := access.Covers(place.Path); err == nil && !covered {
-			access.GrantFolder(place.Path)
+// protectionKey names the files whose protection is known from one of them: they had one when they were indexed, and have not changed since.
+type protectionKey struct {
+	source *stored
+	folder string
+}
+
+// protect finds what each file's segment must be guarded by.
+func (p *pass) protect(files []*file) error {
+	var shared sync.Map
+	return p.Env.EachOn(p.width(p.Env.Threads), len(files), func(i int) (err error) {
+		f := files[i]
+		find := func() (*protection, error) { return protectionFor(p.Env.Ctx, f.placeOf(), f) }
+		if f.unchanged() {
+			key := protectionKey{source: f.source.in}
+			if f.member.Changed != "" {
+				key.folder = path.Dir(f.path)
+			}
+			first, _ := shared.LoadOrStore(key, sync.OnceValues(find))
+			find = first.(func() (*protection, error))
 		}
+		f.protection, err = find()
+		return fault.InFile(err, f.path)
+	})
+}
+
+// unchanged reports whether a file is just as its source has it, and in the right place.
+func (f *file) unchanged() bool {
+	if f.source == nil || f.member != f.source.member || f.placeOf() != f.source.in.place {
+		return false
 	}
+	return f.listed || f.Object.Path == "" || index.VersionOf(f.Store, f.Object).Changed == f.member.Changed
 }
