@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
-"""Measure sidecar indexes on events.parquet: their builds, two workloads against the peers, and the policies.
+"""Measure indexes on events.parquet: their builds, two workloads against the peers, and the policies.
 
 The sweep widens a range from one row to all of them, alone and ANDed with an equality, under each policy.
-The sidecars go in a folder of their own, so compare.py never finds them.
+The segments go in a folder of their own, so compare.py never finds them.
 """
 
 import argparse
@@ -189,7 +189,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("dir", type=Path, help="the folder that make_data.py wrote")
     parser.add_argument("--only", nargs="+", choices=steps, default=list(steps))
-    parser.add_argument("--index-dir", type=Path, help="where to keep the sidecars (default: DIR/indexes)")
+    parser.add_argument("--index-dir", type=Path, help="where to keep the segments (default: DIR/indexes)")
     parser.add_argument("--memory-limit", default="64MiB", help="for the timed builds")
     parser.add_argument("--columns", nargs="+", choices=COLUMNS, default=list(COLUMNS), help="to sweep")
     parser.add_argument("--select", nargs="+", help="sweep reads of these columns, and not counts")
