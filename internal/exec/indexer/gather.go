@@ -49,10 +49,6 @@ func (j *job) cut(whole stretch, count int) (parts []stretch) {
 // gather sorts the keys of every section into runs, and adds each file's page locations.
 func (j *job) gather(layouts *index.Draft) error {
 	g := &gathering{job: j, layouts: layouts}
-	width := j.width(j.threads)
-	if limit := j.Env.Budget.Limit(); limit > 0 {
-		width = min(width, max(j.threads, int(limit>>25)))
-	}
 	var tasks []func() error
 	for _, files := range j.stretches() {
 		old := j.sourceOf(files.first)
@@ -68,12 +64,12 @@ func (j *job) gather(layouts *index.Draft) error {
 			tasks = append(tasks, func() error { return fault.InFile(g.copyLayouts(old, files), old.name()) })
 		}
 		if old == nil || unread != nil {
-			for _, part := range j.cut(files, width) {
-				tasks = append(tasks, func() error { return g.read(part, unread, j.memory*j.threads/width) })
+			for _, part := range j.cut(files, j.threads) {
+				tasks = append(tasks, func() error { return g.read(part, unread) })
 			}
 		}
 	}
-	return j.Env.EachOn(width, len(tasks), func(i int) error { return tasks[i]() })
+	return j.Env.EachOn(j.threads, len(tasks), func(i int) error { return tasks[i]() })
 }
 
 // gathering is a job while it reads.
@@ -93,22 +89,18 @@ func (g *gathering) copyLayouts(old *stored, files stretch) (err error) {
 }
 
 // read sorts some sections' keys from the files themselves.
-func (g *gathering) read(files stretch, sections []*section, memory int) error {
+func (g *gathering) read(files stretch, sections []*section) error {
 	const leastMemory, roomyRow = 64 << 10, 256
 	rows := lists.Sum(g.members[files.first:files.end], func(m *index.Member) int64 { return m.Rows })
-	each := int(min(int64(memory/max(1, len(sections))), leastMemory+roomyRow*rows))
+	each := int(min(int64(g.memory/max(1, len(sections))), leastMemory+roomyRow*rows))
 	if err := g.Env.Budget.TakeLasting(g.Env.Ctx, int64(each*len(sections))); err != nil {
 		return err
 	}
 	defer g.Env.Budget.GiveLasting(int64(each * len(sections)))
 	collectors := lists.Map(sections, func(s *section) *collector { return s.newCollector(files.first, rows, each) })
-	for i := files.first; i < files.end; i++ {
-		data, err := g.open(i)
-		if err != nil {
+	for first, ahead := files.first, g.width(1); first < files.end; first += ahead {
+		if err := g.readFiles(stretch{first, min(first+ahead, files.end)}, collectors); err != nil {
 			return err
-		}
-		if err := cmp.Or(g.readFile(i, data, collectors), data.Release()); err != nil {
-			return fault.InFile(err, data.Name())
 		}
 	}
 	for _, c := range collectors {
@@ -119,12 +111,27 @@ func (g *gathering) read(files stretch, sections []*section, memory int) error {
 	return nil
 }
 
-func (g *gathering) readFile(i int, data *source.File, collectors []*collector) error {
-	if data.Remote() && data.Object.Size <= index.WholeFile {
-		if err := data.PreloadAll(); err != nil {
+// readFiles opens some files side by side, since a remote one is mostly waiting, and then takes their keys in order.
+func (g *gathering) readFiles(files stretch, collectors []*collector) error {
+	opened := make([]*source.File, files.end-files.first)
+	err := g.Env.EachOn(len(opened), len(opened), func(i int) (err error) {
+		if opened[i], err = g.open(files.first + i); err != nil {
 			return err
 		}
+		return fault.InFile(g.prepare(files.first+i, opened[i]), opened[i].Name())
+	})
+	for i, data := range opened {
+		if err == nil {
+			err = fault.InFile(g.readKeys(files.first+i, data, collectors), data.Name())
+		}
+		if data != nil {
+			err = cmp.Or(err, data.Release())
+		}
 	}
+	return err
+}
+
+func (g *gathering) readKeys(i int, data *source.File, collectors []*collector) error {
 	for _, c := range collectors {
 		part := &g.files[i].recipe.parts[c.number]
 		if err := c.readFile(i, data, part); err != nil {
@@ -136,7 +143,15 @@ func (g *gathering) readFile(i int, data *source.File, collectors []*collector) 
 			}
 		}
 	}
-	if g.files[i].source != nil || data.Object.Size <= index.WholeFile {
+	return nil
+}
+
+// prepare fetches a small remote file whole, and records the page locations of a new file that is larger.
+func (g *gathering) prepare(i int, data *source.File) error {
+	small := data.Object.Size <= index.WholeFile
+	if small && data.Remote() {
+		return data.PreloadAll()
+	} else if small || g.files[i].source != nil {
 		return nil
 	}
 	placed, err := placePages(data)
