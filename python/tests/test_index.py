@@ -1,6 +1,8 @@
 import os
 import pickle
 
+import duckdb
+import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.dataset as ds
@@ -16,6 +18,8 @@ TABLE = pa.table(
         "url": [f"https://example.com/{i * 104729 % 1000003}" for i in range(ROWS)],
     }
 )
+# The folder of each file.
+FLAT, HIVE = ["", ""], ["day=1/hour=1", "day=1/hour=2", "day=2/hour=1"]
 
 
 @pytest.fixture
@@ -68,3 +72,41 @@ def test_a_stale_index_warns(folder):
     pq.write_table(TABLE.slice(100), folder / "a.parquet")
     with pytest.warns(winnow.SourceWarning, match="stale"):
         assert dataset.read("key = 42").equals(TABLE.slice(100).filter(pc.field("key") == 42))
+
+
+def as_others_read(folder):
+    """Gives the rows that each other reader finds in a folder, when it is given no pattern of names."""
+    tables = {
+        "polars": pl.scan_parquet(folder).collect().to_arrow(),
+        "duckdb": duckdb.read_parquet(f"{folder}/**").to_arrow_table(),
+        "pyarrow": pq.read_table(folder),
+        "pyarrow.dataset": ds.dataset(folder, partitioning="hive").to_table(),
+    }
+    return {reader: table.sort_by("row") for reader, table in tables.items()}
+
+
+@pytest.mark.parametrize(
+    ("parts", "source"),
+    [
+        (FLAT, ""),
+        (FLAT, "*.parquet"),
+        (FLAT, "0.parquet"),
+        (HIVE, ""),
+        (HIVE, "day=1"),
+        (HIVE, "day=1/hour=2"),
+        (HIVE, "day=*/hour=1/*.parquet"),
+        (HIVE, "day=2/hour=1/2.parquet"),
+    ],
+)
+def test_other_readers_see_the_folder_as_before(tmp_path, parts, source):
+    folder, table = tmp_path / "data", TABLE.append_column("row", pa.array(range(ROWS)))
+    for number, part in enumerate(parts):
+        (folder / part).mkdir(parents=True, exist_ok=True)
+        pq.write_table(table.slice(number * 5000, 5000), folder / part / f"{number}.parquet")
+    before, names = as_others_read(folder), sorted(folder.rglob("*"))
+    assert {len(rows) for rows in before.values()} == {len(parts) * 5000}
+
+    winnow.open(folder / source).build_index(["key"], ["url"])
+    assert strategy(winnow.open(folder / source, index_policy="always"), "key = 42") == "index"
+    assert as_others_read(folder) == before
+    assert sorted(folder.rglob("*")) == names
