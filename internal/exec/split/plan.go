@@ -58,7 +58,10 @@ func New(env *table.Env, t table.Table, q Query) (p *Plan, err error) {
 		return nil, err
 	}
 	request.Sieve.Finish(planned)
-	env.Metrics.Add(metrics.FilesPlanned, int64(table.CountLeft(planned.Files())))
+	// A merge that is left goes to its task whole, and that counts the inputs which it rules out.
+	files := planned.Files()
+	env.Metrics.Add(metrics.FilesPlanned, int64(len(files)))
+	env.Metrics.Add(metrics.FilesPrunedIndex, int64(table.CountLeft(files)-len(files)))
 	units, err := w.weigh(planned.Units)
 	if err != nil {
 		return nil, err

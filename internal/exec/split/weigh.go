@@ -40,6 +40,8 @@ type weigher struct {
 type bindingKey struct {
 	file   *schema.Schema
 	layout *table.Layout
+	// reading is set for an input of a merge, which may be tested by only some of the filter.
+	reading *table.Reading
 }
 
 type binding struct {
@@ -74,17 +76,21 @@ func (w *weigher) bind(path string, key bindingKey) (b *binding, err error) {
 	if b = w.bindings[key]; b != nil {
 		return b, nil
 	}
-	view := &schema.View{Table: w.whole, File: key.file, Path: path}
+	whole, filter, fields := w.whole, w.query.Filter, w.fields
+	if key.reading != nil {
+		whole, filter, fields = key.reading.Schema, key.reading.Filter, nil
+	}
+	view := &schema.View{Table: whole, File: key.file, Path: path}
 	if key.layout != nil {
 		if view.File, err = key.layout.Rename(key.file); err != nil {
 			return nil, fault.InFile(err, path)
 		}
 	}
-	b = &binding{planner: plan.Planner{Disabled: w.env.Disabled, Indexes: w.env.Indexes, Keyed: w.query.Filter.KeyedBinder(view)}}
-	if b.planner.Conjuncts, err = w.query.Filter.Bind(view); err != nil {
+	b = &binding{planner: plan.Planner{Disabled: w.env.Disabled, Indexes: w.env.Indexes, Keyed: filter.KeyedBinder(view)}}
+	if b.planner.Conjuncts, err = filter.Bind(view); err != nil {
 		return nil, err
 	}
-	for _, f := range w.fields {
+	for _, f := range fields {
 		stored, err := view.Output([]*schema.Field{f})
 		if err != nil {
 			return nil, err
@@ -98,10 +104,7 @@ func (w *weigher) bind(path string, key bindingKey) (b *binding, err error) {
 
 // planner is a table.Binder. The schema of splits is settled before they are planned, so every file fits it.
 func (w *weigher) planner(path string, manner table.Manner, stored *schema.Schema) (*plan.Planner, bool) {
-	if manner.Reading != nil {
-		return nil, false // the task that merges the file searches for it
-	}
-	b, err := w.bind(path, bindingKey{stored, manner.Layout})
+	b, err := w.bind(path, bindingKey{stored, manner.Layout, manner.Reading})
 	if err != nil {
 		return nil, false
 	}
@@ -163,7 +166,7 @@ func (w *weigher) measure(f *table.File) (u unit, err error) {
 		return u, err
 	}
 	defer func() { err = cmp.Or(err, file.Release()) }()
-	key := bindingKey{fileSchema, f.Layout()}
+	key := bindingKey{file: fileSchema, layout: f.Layout()}
 	b, err := w.bind(file.Name(), key)
 	if err != nil && key.layout == nil {
 		b, err = w.bind(file.Name(), bindingKey{file: fileSchema.Reconciled(w.whole, file.Footer)})
