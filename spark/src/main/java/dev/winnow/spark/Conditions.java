@@ -211,7 +211,12 @@ final class Conditions {
   }
 
   private static ObjectNode withValues(String op, Operand column, List<Object> values) {
-    return putValues(test(op, column), column, values);
+    ObjectNode exact = putValues(test(op, column.uncast()), column, values);
+    if (column.asIndexed == null || !op.matches("=|<=>|in|starts_with|contains|like")) {
+      return exact;
+    }
+    // A match of ASCII takes in no character on which the two differ. So the first test adds nothing, but an index can serve it.
+    return join("and", withValues(op, column.asIndexed, values), exact);
   }
 
   /** Gives a node some values of an operand's type. */

@@ -61,7 +61,7 @@ final class Functions {
       return null;
     }
     Operand dotted = call("replace", DataTypes.StringType, text, text("\u0130"), text("i\u0307"));
-    return call("lower", DataTypes.StringType, dotted).onlyAgainstAscii();
+    return call("lower", DataTypes.StringType, dotted).onlyAgainstAscii(call("lower", DataTypes.StringType, text));
   }
 
   private Operand argument(Expression expression, int depth) {
@@ -113,7 +113,8 @@ final class Functions {
   private static Operand cast(Operand value, DataType to) {
     boolean widens = INTEGERS.contains(value.type) && INTEGERS.indexOf(to) >= INTEGERS.indexOf(value.type);
     boolean toDay = value.type.equals(DataTypes.TimestampNTZType) && to.equals(DataTypes.DateType);
-    return widens || toDay ? call("CAST", to, value, text(to.sql())) : null;
+    Operand cast = widens || toDay ? call("CAST", to, value, text(to.sql())) : null;
+    return widens ? cast.valuedAs(value) : cast;
   }
 
   private static Operand part(String name, Operand time) {
@@ -125,7 +126,7 @@ final class Functions {
   }
 
   private static Operand toInt(Operand count) {
-    return call("CAST", DataTypes.IntegerType, count, text("INT"));
+    return call("CAST", DataTypes.IntegerType, count, text("INT")).valuedAs(count);
   }
 
   private static Operand function(Expression expression, List<Operand> args) {
@@ -137,9 +138,10 @@ final class Functions {
       case "+": // Spark offers arithmetic only where it fails on an overflow, as Winnow does
       case "-":
       case "*":
-      case "%":
       case "ABS":
         return oneType && INTEGERS.contains(first.type) ? call(name, first.type, all) : null;
+      case "%":
+        return oneType && INTEGERS.contains(first.type) ? remainder(first, all[1], expression.children()[1]) : null;
       case "COALESCE":
       case "GREATEST":
       case "LEAST":
@@ -153,10 +155,17 @@ final class Functions {
       case "CONCAT":
         return oneType && isText(first) && all.length < DEEPEST ? args.stream().reduce((a, b) -> call("||", a.type, a, b)).get() : null;
       case "SUBSTRING":
-        return isText(first) && countsForward(expression.children()) ? call("substr", first.type, all) : null;
+        return isText(first) && countsForward(expression.children()) ? call("substr", first.type, args.stream().map(Operand::uncast).toArray(Operand[]::new)) : null;
       default:
         return null;
     }
+  }
+
+  /** With a positive divisor it cannot fail, and is the same in any type. */
+  private static Operand remainder(Operand dividend, Operand divisor, Expression written) {
+    Operand typed = call("%", dividend.type, dividend, divisor);
+    boolean positive = written instanceof Literal && ((Number) ((Literal<?>) written).value()).longValue() > 0;
+    return positive ? typed.valuedAs(call("%", dividend.type, dividend.uncast(), divisor.uncast())) : typed;
   }
 
   /** The two differ on a start before the first character, and on a negative length. */

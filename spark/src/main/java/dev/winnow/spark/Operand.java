@@ -16,18 +16,22 @@ final class Operand {
   final Field field;
   final DataType type;
   private final ObjectNode function;
-  private final boolean onlyAscii;
+  /** If set, it has the same values as the function, though perhaps in another type of integer. */
+  private final ObjectNode uncast;
+  /** If set, this function is Spark's only as far as a literal in ASCII can tell, and that is how an index would spell it. */
+  final Operand asIndexed;
 
   Operand(String[] path, Field field, DataType type) {
-    this(path, field, type, null, false);
+    this(path, field, type, null, null, null);
   }
 
-  private Operand(String[] path, Field field, DataType type, ObjectNode function, boolean onlyAscii) {
+  private Operand(String[] path, Field field, DataType type, ObjectNode function, ObjectNode uncast, Operand asIndexed) {
     this.path = path;
     this.field = field;
     this.type = type;
     this.function = function;
-    this.onlyAscii = onlyAscii;
+    this.uncast = uncast;
+    this.asIndexed = asIndexed;
   }
 
   /** Returns null unless the type is an integer, a date or text that compares by bytes. */
@@ -36,12 +40,22 @@ final class Operand {
     if (Arrays.asList(DataTypes.ByteType, DataTypes.ShortType, DataTypes.IntegerType, DataTypes.LongType).contains(type)) {
       held = "int64";
     }
-    return held == null ? null : new Operand(null, Field.plain(held), type, term, false);
+    return held == null ? null : new Operand(null, Field.plain(held), type, term, null, null);
   }
 
   /** Returns the same function, for text that is Spark's only as far as a literal in ASCII can tell. */
-  Operand onlyAgainstAscii() {
-    return new Operand(path, field, type, function, true);
+  Operand onlyAgainstAscii(Operand asIndexed) {
+    return new Operand(path, field, type, function, uncast, asIndexed);
+  }
+
+  /** Returns the same function, which has the values of another. */
+  Operand valuedAs(Operand other) {
+    return new Operand(path, field, type, function, other.uncast().term(), asIndexed);
+  }
+
+  /** Returns it without the casts that only give it Spark's type. An index is found by its expression, which a user writes without them. */
+  Operand uncast() {
+    return uncast == null ? this : new Operand(path, field, type, uncast, null, asIndexed);
   }
 
   /** Returns it as a term of internal/front/worker/condition.go. */
@@ -83,7 +97,7 @@ final class Operand {
 
   /** Reports whether two stored values compare as the two that Spark is given, in any file. */
   boolean comparesAsItIs() {
-    return kind() != null && !field.finer && !onlyAscii;
+    return kind() != null && !field.finer && asIndexed == null;
   }
 
   /** Reports whether a literal is of the column's own type, in the form that Spark computes with. */
@@ -91,7 +105,7 @@ final class Operand {
     Object value = literal.value();
     if (field.uuid && value instanceof UTF8String && !Uuids.isCanonical((UTF8String) value)) {
       return false;
-    } else if (onlyAscii && value != null && !value.toString().chars().allMatch(c -> c < 128)) {
+    } else if (asIndexed != null && value != null && !value.toString().chars().allMatch(c -> c < 128)) {
       return false;
     } else if (value instanceof Decimal) {
       return type instanceof DecimalType && ((Decimal) value).scale() <= ((DecimalType) type).scale();
