@@ -98,3 +98,10 @@ def test_refusals(spark, conf, server, namespace):
     }.items():
         with pytest.raises(Exception, match=message):
             spark.sql(statement).collect()
+
+
+def test_an_index_is_built_by_name(spark, namespace):
+    name = f"rest.{namespace}.orders"
+    summary = spark._jvm.dev.winnow.spark.Indexes.buildTable(spark._jsparkSession, name, ["id"], [])
+    assert (summary.filesInTasks(), summary.filesOnDriver()) == (summary.files(), 0)
+    assert ids(spark.table(name).where("id IN (3, 4, 1000)")) == [each for each in orders() if each in (3, 4)]

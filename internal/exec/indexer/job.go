@@ -22,6 +22,8 @@ type job struct {
 	place   index.Place
 	managed bool
 	files   []*file
+	// forOthers says that the segment would be of no use in this user's own folder.
+	forOthers bool
 
 	threads, memory int // memory is for each thread
 	tally           *tally

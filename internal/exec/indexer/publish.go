@@ -19,7 +19,7 @@ func (j *job) publish(contents *index.Contents) error {
 	j.name = fmt.Sprintf("%012x-%s%s", time.Now().UnixMilli(), strings.ToLower(rand.Text()[:16]), index.Extension)
 	guard := j.files[0].protection
 	err := guard.put(j.Env.Ctx, j.place, j.place.Path+"/"+j.name, contents.Write, j.checkInputs)
-	if caches, exists := j.Home.Shared(); isForbidden(err) && j.place.Site == index.Beside && exists && !slices.ContainsFunc(j.stored, j.isIn) {
+	if caches, exists := j.Home.Shared(); isForbidden(err) && j.place.Site == index.Beside && exists && !j.forOthers && !slices.ContainsFunc(j.stored, j.isIn) {
 		j.place = caches.For(j.place.Data)
 		if guard, err = protectionFor(j.Env.Ctx, j.place, j.files[0]); err == nil {
 			err = guard.put(j.Env.Ctx, j.place, j.place.Path+"/"+j.name, contents.Write, j.checkInputs)

@@ -21,6 +21,7 @@ func TestSparkAPI(t *testing.T) {
 		check(t, err)
 		for kind, pattern := range map[string]string{
 			"class":   `(?m)^public final class (\w+)`,
+			"method":  `(?m)^  public static Summary (\w+\(.*\)) \{$`,
 			"format":  `shortName\(\) \{\s+return "(\w+)"`,
 			"option":  `options\.get(?:OrDefault)?\("(\w+)"`,
 			"setting": `conf\.get\w*\("(spark\.winnow\.\w+)"`,

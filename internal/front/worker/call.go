@@ -19,16 +19,16 @@ import (
 
 // request may come in several frames, each of which sets some of it.
 type request struct {
-	// Do is "open", "describe", "plan" or "read"; in a warehouse "list" or "find"; or in a REST catalog "namespaces" or "tables".
+	// Do is "open", "describe", "plan" or "read"; one of indexSteps; in a warehouse "list" or "find"; or in a REST catalog "namespaces" or "tables".
 	Do      string
 	Sources []string
 	// Format names the table's, once an answer has told it. It is empty for plain files.
 	Format  string
 	Options map[string]string
 
-	// Columns are returned. Parts also has those that are only tested.
-	Columns []string
-	Parts   schema.Parts
+	// Columns are returned, or are indexed as TextColumns are. Parts also has those that are only tested.
+	Columns, TextColumns []string
+	Parts                schema.Parts
 	// A row must pass all of both. RuntimeFilters come from a join, once the scan has been planned.
 	Filters, RuntimeFilters []condition
 	// Limit, and the Order in which it takes rows, hold for each split.
@@ -77,7 +77,8 @@ func (c *call) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if c.session, err = c.engine.NewSession(ctx, options, true); err != nil {
+	// An index is the same whoever builds it, so Spark's types have no part in that.
+	if c.session, err = c.engine.NewSession(ctx, options, !slices.Contains(indexSteps, c.Do)); err != nil {
 		return err
 	}
 	if format := formats.Named(c.Format); format != nil {
@@ -101,6 +102,12 @@ func (c *call) run(ctx context.Context) error {
 		return c.plan(ctx)
 	case "read":
 		return c.read(ctx)
+	case "divide":
+		return c.divide(ctx)
+	case "index share":
+		return c.indexShare(ctx)
+	case "index":
+		return c.index(ctx)
 	}
 	return fault.New(fault.ErrInvalid, "the worker cannot %q", c.Do)
 }

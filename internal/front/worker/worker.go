@@ -26,7 +26,7 @@ import (
 )
 
 // protocol changes whenever an older jar could misread a newer binary.
-const protocol = 4
+const protocol = 5
 
 type settings struct {
 	Protocol               int

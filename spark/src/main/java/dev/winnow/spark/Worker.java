@@ -24,7 +24,7 @@ import org.slf4j.LoggerFactory;
  */
 final class Worker {
   private static final Logger LOG = LoggerFactory.getLogger(Worker.class);
-  private static final int PROTOCOL = 4;
+  private static final int PROTOCOL = 5;
   private static Worker running;
 
   final InetSocketAddress address;
