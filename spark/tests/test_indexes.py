@@ -105,8 +105,8 @@ def run(spark):
 def test_tasks_start_only_for_files_that_match(spark, load, conf, run, folder):
     conf("spark.sql.ansi.enabled", "true")
     conf("spark.sql.session.timeZone", "UTC")
-    ours, theirs = load(folder), spark.read.parquet(str(folder)).localCheckpoint()
-    for where, files in {
+    ours, theirs = load(folder), spark.read.parquet(str(folder))
+    lookups = {
         "id = 5007": 1,
         "id IN (5007, 6007, 7012, 7099)": 2,
         "id = 5099": 0,
@@ -118,14 +118,15 @@ def test_tasks_start_only_for_files_that_match(spark, load, conf, run, folder):
         "substring(email, 5, 4) = '507@'": 1,
         "length(message) = 22": 1,
         "message LIKE '%quokka%'": 1,
-    }.items():
-        wanted = theirs.where(where)
+    }
+    differs = "NOT lower(email) = 'user507@i.example' AND id < 600"
+    verdicts = sorted(theirs.selectExpr("id", differs, *lookups).collect())
+    for i, (where, files) in enumerate(lookups.items(), 2):
         assert not filters_in_spark(ours.where(where))
-        assert run(ours.where(where)) == (ids(wanted), files, files, FILES - files), where
+        assert run(ours.where(where)) == ([row.id for row in verdicts if row[i]], files, files, FILES - files), where
+    assert ids(ours.where(differs)) == [row.id for row in verdicts if row[1]]
     assert as_text(ours.where("id = 5007")) == as_text(theirs.where("id = 5007"))
     assert ours.where("id = 5099").count() == 0
-    differs = "NOT lower(email) = 'user507@i.example' AND id < 600"
-    assert ids(ours.where(differs)) == ids(theirs.where(differs))
 
 
 def test_the_keys_of_a_join_rule_out_files(spark, load, run, folder):
