@@ -33,6 +33,7 @@ func TestAnIndexIsSmallerThanItsColumn(t *testing.T) {
 		text  bool
 	}{
 		{"random numbers", int64Type, func(id int) any { return scatter(id) }, false},
+		{"numbers that repeat", int64Type, func(id int) any { return scatter(id) & 0xffff }, false},
 		{"hexadecimal keys", textType, func(id int) any { return traceOf(id) }, false},
 		{"the text of hexadecimal keys", textType, func(id int) any { return traceOf(id) }, true},
 		{"the text of addresses", textType, func(id int) any { return fmt.Sprint("https://example.com/item/", scatter(id)&0xfffff) }, true},
