@@ -239,7 +239,7 @@ func (m *mix) cancel() {
 // buildSideBySide runs builds beside each other, and queries beside those.
 func (m *mix) buildSideBySide() {
 	m.change()
-	views := []view{m.whole(), m.whole(), m.whole()}
+	views := []view{m.view(), m.view(), m.view()}
 	wanted, errs := make([]winnow.IndexOptions, len(views)), make([]error, len(views))
 	var builds sync.WaitGroup
 	defer builds.Wait()

@@ -151,3 +151,46 @@ func TestAnExpressionThatFailsOnARowFailsTheBuild(t *testing.T) {
 		t.Errorf("got the error %v, and the files %q", err, filesUnder(dir))
 	}
 }
+
+// While one build runs, or after it was killed, a file's old segment may lie beside its new one.
+func TestABuildOfOneFileKeepsTheNewerIndexOfAnother(t *testing.T) {
+	root := filepath.Join(t.TempDir(), "lake")
+	one, other := filepath.Join(root, "a.parquet"), filepath.Join(root, "b.parquet")
+	write(one, spans(0, tinyRows, tf.Layout{}))
+	write(other, spans(tinyRows, tinyRows, tf.Layout{}))
+	segment := build(t, root, winnow.Options{}, keys("key"))[0].Sidecar
+	old, before := must(os.ReadFile(segment)), must(os.Stat(other))
+
+	write(other, spans(2*tinyRows, tinyRows, tf.Layout{})) // of the same size
+	check(os.Chtimes(other, before.ModTime(), before.ModTime()))
+	build(t, root, winnow.Options{}, keys("key"))
+	write(segment, old)
+
+	build(t, one, winnow.Options{}, keys("key"))
+	checkSameRows(t, root, always, keyIs(2*tinyRows))
+	for _, file := range must(open(t, root, always).Indexes(t.Context())) {
+		if !hasIndex(file, "key", "values") {
+			t.Errorf("got %+v", file)
+		}
+	}
+}
+
+// Builds that overlap each write a segment, and a third may come before either has joined the two.
+func TestABuildOfOneFileKeepsAllColumnsOfAnother(t *testing.T) {
+	root := filepath.Join(t.TempDir(), "lake")
+	one := filepath.Join(root, "a.parquet")
+	write(one, spans(0, tinyRows, tf.Layout{}))
+	write(filepath.Join(root, "b.parquet"), spans(tinyRows, tinyRows, tf.Layout{}))
+	segment := build(t, root, winnow.Options{}, keys("key"))[0].Sidecar
+	first := must(os.ReadFile(segment))
+	check(os.Remove(segment))
+	build(t, root, winnow.Options{}, keys("trace"))
+	write(segment, first)
+
+	build(t, one, winnow.Options{}, keys("id"))
+	for _, file := range build(t, root, winnow.Options{}, keys("id")) {
+		if !hasIndex(file, "key", "values") || !hasIndex(file, "trace", "values") {
+			t.Errorf("got %+v", file)
+		}
+	}
+}
