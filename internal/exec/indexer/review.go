@@ -10,7 +10,6 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/winnow/winnow/internal/base/fault"
-	"github.com/winnow/winnow/internal/base/location"
 	"github.com/winnow/winnow/internal/format/calendar"
 	"github.com/winnow/winnow/internal/format/schema"
 	"github.com/winnow/winnow/internal/prune/index"
@@ -209,42 +208,4 @@ func (r *reviewer) shapeOf(data *source.File, stored *schema.Schema) (uint64, er
 	shape := xxhash.Sum64String(strings.Join(parts, "\x00"))
 	r.shapes.Store(stored, shape)
 	return shape, nil
-}
-
-// reviewOthers finds which of the files that are not listed are still as they were indexed. Those are another source's, or
-// another snapshot's, and keep their index. So does any file of which nothing can be learned.
-func (p *pass) reviewOthers() error {
-	return p.Env.EachOn(p.width(p.Env.Threads), len(p.others), func(i int) error {
-		return fault.InFile(p.reviewOther(p.others[i]), p.others[i].path)
-	})
-}
-
-func (p *pass) reviewOther(f *file) (err error) {
-	f.Store = f.region.store
-	if location.Server(f.path) != f.region.server {
-		if f.Store, err = p.Connect(p.Env.Ctx, f.path); err != nil {
-			return err
-		}
-	}
-	seen := false
-	if !location.IsHTTP(f.path) { // a web server may deny that a file exists, when asked without its URL's query or password
-		obj, err := f.Store.Stat(p.Env.Ctx, f.path, 0)
-		switch {
-		case index.IsGone(err) || obj.Dir:
-			f.passOver = true
-			return nil
-		case err == nil:
-			f.Object, seen = obj, true
-		case !mayNotLook(err):
-			return err
-		}
-	}
-	slices.SortFunc(f.records, byPreference)
-	for _, each := range f.records {
-		if each.sound() && (!seen || each.in.Outdated(each.member, index.VersionOf(f.Store, f.Object)) == nil) {
-			f.source, f.member, f.shape = each, each.member, each.in.Shape
-			break
-		}
-	}
-	return nil
 }

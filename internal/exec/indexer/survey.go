@@ -67,7 +67,12 @@ func (p *pass) listPlace(s *sighting) error {
 }
 
 // leaveAlone takes some segments out of the pass, with the files that only they name.
-func (p *pass) leaveAlone(foreign func(*stored) bool) {
+func (p *pass) leaveAlone(isForeign func(*stored) bool) {
+	marked := map[*stored]bool{} // first, since isForeign may go by what changes below
+	for _, s := range p.stored {
+		marked[s] = isForeign(s)
+	}
+	foreign := func(s *stored) bool { return marked[s] }
 	p.others = slices.DeleteFunc(p.others, func(f *file) bool {
 		f.records = slices.DeleteFunc(f.records, func(r *record) bool { return foreign(r.in) })
 		if f.source != nil && foreign(f.source.in) {

@@ -142,6 +142,14 @@ func (p *pass) meaningOf(w wish) (m meaning, err error) {
 		m, err = meaningOf(w, p.snapshot.Schema(), p.Filter)
 		return err
 	})
+	// An expression is evaluated in the table's types, so those must hold every file's.
+	if sampled, ok := p.snapshot.(table.Sampled); ok && err == nil && m.expression != nil {
+		if widened, err := sampled.Widen(); err != nil {
+			return m, err
+		} else if widened {
+			return p.meaningOf(w)
+		}
+	}
 	return m, err
 }
 
