@@ -88,14 +88,17 @@ const eventsFolder = "own://host/events"
 // fixtureOfEvents puts the version 2 files in a store whose versions depend on nothing but the bytes.
 func fixtureOfEvents(t testing.TB) (store *ownStore, segment string) {
 	store = newOwnStore()
-	for i, f := range fixtureEvents {
-		store.files[fmt.Sprintf("%s/%d.parquet", eventsFolder, i)] = f.bytes()
+	for i := range fixtureEvents {
+		name := fmt.Sprintf("/%d.parquet", i)
+		store.files[eventsFolder+name] = readFile("testdata/v2" + name)
 	}
-	return store, must(open(t, eventsFolder, always).BuildIndexes(t.Context(), eventIndexes))[0].Sidecar
+	segment = "own://host/.events.winnow/events.wns"
+	store.files[segment] = readFile("testdata/v2/events.wns")
+	return store, segment
 }
 
 func TestVersion2AlwaysOpens(t *testing.T) {
-	_, segment := fixtureOfEvents(t)
+	store, segment := fixtureOfEvents(t)
 	checkDesigns(t, segment)
 	d := open(t, eventsFolder, always)
 	for _, q := range sampleQueries() {
@@ -106,9 +109,16 @@ func TestVersion2AlwaysOpens(t *testing.T) {
 		t.Errorf("a lookup ruled out %d files", r.FilesPrunedIndex)
 	}
 	for _, f := range build(t, d, nil) {
-		if f.State != "valid" || f.Action != "kept" || len(f.Columns) != 8 {
+		if f.State != "valid" || f.Action != "kept" || f.Sidecar != segment || len(f.Columns) != 8 {
 			t.Errorf("got %+v", f)
 		}
+	}
+
+	// A purge reads every block, and the list of files.
+	delete(store.files, eventsFolder+"/3.parquet")
+	checkDesigns(t, build(t, d, nil)[0].Sidecar)
+	for _, q := range sampleQueries() {
+		q.checkEvents(t, d, fixtureEvents[:3]...)
 	}
 }
 
