@@ -23,20 +23,18 @@ import (
 
 // TestMain keeps the tests out of the user's own folder of caches.
 func TestMain(m *testing.M) {
-	if os.Getenv(mishapFile) != "" { // the parent has seen to it, and this process may be killed
+	const marker = "WINNOW_TEST_HOME"
+	if os.Getenv(marker) != "" { // a parent has seen to it, and this process may be killed
 		m.Run()
 		return
 	}
 	home := must(os.MkdirTemp("", "winnow-home-"))
 	defer func() { _ = os.RemoveAll(home) }()
-	for _, name := range []string{"XDG_CACHE_HOME", "HOME", "LocalAppData"} {
+	for _, name := range []string{marker, "XDG_CACHE_HOME", "HOME", "LocalAppData"} {
 		_ = os.Setenv(name, home)
 	}
 	m.Run()
 }
-
-// mishapFile is set in a process that a test has started to come to harm.
-const mishapFile = "WINNOW_TEST_MISHAP_FILE"
 
 var (
 	int64Type  = tf.Type{Physical: tf.Int64}

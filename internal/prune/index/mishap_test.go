@@ -15,6 +15,8 @@ import (
 	"github.com/winnow/winnow"
 )
 
+const mishapFile = "WINNOW_TEST_MISHAP_FILE"
+
 // checkMishap runs the calling test again in a process of its own, where a build hears
 // of its progress through strike. It returns what that process printed, and how it ended.
 func checkMishap(t *testing.T, strike func() error) (string, *os.ProcessState) {
