@@ -53,6 +53,8 @@ type Plan struct {
 	// another process can read them with no look at the table. See Pinned.
 	Pin    func() (json.RawMessage, error)
 	Ticket func(unit int) (json.RawMessage, error)
+	// Unsifted is set if an index has ruled out files of a Sampled table. It returns those too.
+	Unsifted func() []*File
 }
 
 // Unit is some of a table's rows: a *File, or a *Computed.

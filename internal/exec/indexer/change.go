@@ -87,12 +87,11 @@ func (p *pass) dropAll() (settled bool, err error) {
 	return p.change(func(*file) ([]wish, bool) { return nil, false }, nil)
 }
 
-// purge takes out the files that are gone, and leaves all else as it is.
+// purge takes out the files that are gone or have changed, and leaves all else as it is.
 func (p *pass) purge() error {
 	p.leaveAlone(func(s *stored) bool {
-		return s.files == nil || s.hasFile(func(f *file) bool { return f.listed })
+		return s.files == nil || (s.sidecar || s.fault != nil) && s.hasFile(func(f *file) bool { return f.listed && f.State != Stale })
 	})
-	p.listed = nil
-	_, err := p.change(nil, nil)
+	_, err := p.change(func(f *file) ([]wish, bool) { return nil, f.source != nil }, []wish{})
 	return err
 }

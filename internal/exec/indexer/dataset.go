@@ -80,7 +80,7 @@ func (d *Dataset) Build(columns, textColumns []string) ([]Status, error) {
 
 // prepareBuild reviews the files, and returns what every one of them is to have.
 func (p *pass) prepareBuild(columns, textColumns []string) ([]wish, error) {
-	wishes, err := p.resolve(columns, textColumns)
+	wishes, err := p.resolve(columns, textColumns, false)
 	if err == nil {
 		err = p.reviewAll(false)
 	}
@@ -108,7 +108,7 @@ func (p *pass) nothingToUpdate() error {
 // Drop takes the named columns out of every file's index. With none named, it deletes the index of all that lies under the sources.
 func (d *Dataset) Drop(columns, textColumns []string) ([]Status, error) {
 	return d.repeat(func(p *pass) (bool, error) {
-		unwanted, err := p.resolve(columns, textColumns)
+		unwanted, err := p.resolve(columns, textColumns, true)
 		if err == nil {
 			err = p.reviewAll(unwanted == nil)
 		}

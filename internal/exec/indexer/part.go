@@ -3,6 +3,7 @@ package indexer
 import (
 	"errors"
 
+	"github.com/winnow/winnow/internal/base/fault"
 	"github.com/winnow/winnow/internal/expr/predicate"
 	"github.com/winnow/winnow/internal/format/parquet"
 	"github.com/winnow/winnow/internal/format/schema"
@@ -44,7 +45,10 @@ func (p *pass) partFor(w wish, view *schema.View) (_ part, stored bool, err erro
 	made := part{Design: index.Design{Name: w.name}}
 	var identity string
 	if m.expression != nil {
-		if made.keying, err = p.Filter.NewKeying(view, m.expression); made.keying == nil {
+		made.keying, err = p.Filter.NewKeying(view, m.expression)
+		if errors.Is(err, fault.ErrSchema) { // the table casts the files' column, or it holds only nulls
+			return part{}, false, nil
+		} else if made.keying == nil {
 			return part{}, false, err
 		}
 		made.leaf, identity = made.keying.Leaf, made.keying.Identity

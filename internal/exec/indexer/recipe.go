@@ -121,31 +121,3 @@ func (k *kitchen) apply(r *recipe, f *file, wishes []wish) (err error) {
 	}
 	return nil
 }
-
-// had returns the columns of a file's records, other than its source.
-func (f *file) had() (wishes []wish) {
-	for _, each := range f.records {
-		if each.in.sidecar {
-			wishes = append(wishes, each.in.wishes...)
-		} else if each != f.source {
-			wishes = append(wishes, wishesOf(each.in.Sections)...)
-		}
-	}
-	return wishes
-}
-
-// indexedBefore returns the table's columns that are indexed in any file of the sources, even one that is gone.
-func (p *pass) indexedBefore() (wishes []wish) {
-	for _, s := range p.stored {
-		if s.hasFile(func(f *file) bool { return f.reached || f.passOver && f.region.mayHold(f.path) }) {
-			wishes = append(wishes, s.wishes...)
-			if s.Segment != nil {
-				wishes = append(wishes, wishesOf(s.Sections)...)
-			}
-		}
-	}
-	return slices.DeleteFunc(distinct(wishes), func(w wish) bool {
-		_, err := p.meaningOf(w)
-		return err != nil
-	})
-}

@@ -210,13 +210,17 @@ func (s *section) writeValues(budget int64) error {
 	if err != nil {
 		return err
 	}
-	cut, saving := d.tree.SafeCut()
+	cut, saving := d.tree.SafeCut(index.UsualBits)
+	deepest, _ := d.tree.SafeCut(index.FewestBits)
 	if d.size > budget && d.Cut == 0 && 2*saving >= d.size-budget {
 		d.Cut = cut
 		d, err = s.draftValues(d.Design)
 	}
 	if err == nil && d.size > budget && s.holdsKeys(d.tree) {
 		d, err = s.coarsen(d, budget)
+		if err == nil && d.size > budget && s.design.Cut == 0 && !d.Textual() && deepest > d.Cut {
+			d, err = s.cutDeeper(d, deepest, budget)
+		}
 	}
 	if err == nil && d.binKeys != nil && (d.sliced <= budget || d.size > budget) {
 		err = s.writeBins(d.tree, d.binKeys, d.Cut)
@@ -225,6 +229,20 @@ func (s *section) writeValues(budget int64) error {
 		return err
 	}
 	return d.tree.End()
+}
+
+// cutDeeper is the last resort for numbers. If even that does not fit the budget, it changes nothing.
+func (s *section) cutDeeper(fine valuesDraft, cut int, budget int64) (valuesDraft, error) {
+	design := fine.Design
+	design.Cut = cut
+	d, err := s.draftValues(design)
+	if err == nil {
+		d, err = s.coarsen(d, budget)
+	}
+	if err == nil && d.size > budget {
+		return s.draftValues(fine.Design)
+	}
+	return d, err
 }
 
 // holdsKeys reports whether values seldom repeat within a file. The other columns hold categories, which

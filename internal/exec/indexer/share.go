@@ -27,7 +27,7 @@ type Shares struct {
 // Divide plans shares for so many processes. It plans none if the index is in this user's own folder, which they cannot reach.
 func (d *Dataset) Divide(columns, textColumns []string, processes int) (shares Shares, err error) {
 	_, err = d.repeat(func(p *pass) (bool, error) {
-		wishes, err := p.resolve(columns, textColumns)
+		wishes, err := p.resolve(columns, textColumns, false)
 		if err == nil {
 			err = p.review(false)
 		}
@@ -35,7 +35,8 @@ func (d *Dataset) Divide(columns, textColumns []string, processes int) (shares S
 			err = p.reviewOthers()
 			wishes = p.indexedBefore()
 		}
-		if shares = (Shares{}); err != nil || len(wishes) == 0 {
+		shares = Shares{}
+		if err != nil || len(wishes) == 0 {
 			return true, err
 		}
 		for _, w := range wishes {
@@ -133,7 +134,7 @@ func (d *Dataset) BuildShare(columns, textColumns []string) (err error) {
 }
 
 func (p *pass) buildShare(columns, textColumns []string) error {
-	wishes, err := p.resolve(columns, textColumns)
+	wishes, err := p.resolve(columns, textColumns, false)
 	if err == nil {
 		err = p.review(false)
 	}

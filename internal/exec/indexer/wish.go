@@ -99,6 +99,8 @@ func withinList(name string, in *schema.Schema) (trail []*schema.Field, inner []
 	return nil, nil
 }
 
+var entryNames = []string{"key", "value"}
+
 // leafOf goes from a column to the plain values that are to be indexed: its own, or those in its elements.
 func leafOf(f *schema.Field, inner []string, name string) (*schema.Field, error) {
 	for entries := false; f.Shape == schema.List || f.Shape == schema.Struct; {
@@ -108,7 +110,7 @@ func leafOf(f *schema.Field, inner []string, name string) (*schema.Field, error)
 		}
 		names := schema.Names(f.Children)
 		if entries {
-			names = []string{"key", "value"}
+			names = entryNames
 		}
 		at := -1
 		if len(inner) > 0 {
@@ -153,18 +155,20 @@ func (p *pass) meaningOf(w wish) (m meaning, err error) {
 	return m, err
 }
 
-// resolve checks the names that the user gave, and spells them as the table does.
-func (p *pass) resolve(columns, textColumns []string) (wishes []wish, err error) {
+// resolve checks the names that the user gave, and spells them as the table does. To be dropped, one need only be in the index.
+func (p *pass) resolve(columns, textColumns []string, dropping bool) (wishes []wish, err error) {
 	for i, name := range slices.Concat(columns, textColumns) {
 		w := wish{index.Values, name}
 		if i >= len(columns) {
 			w.kind = index.Trigrams
 		}
 		m, err := p.meaningOf(w)
-		if err != nil {
+		if err == nil {
+			w.name = m.String()
+		} else if w.name = p.storedName(name); w.name == "" || !dropping {
 			return nil, err
 		}
-		wishes = append(wishes, wish{w.kind, m.String()})
+		wishes = append(wishes, w)
 	}
 	return wishes, nil
 }

@@ -66,7 +66,7 @@ func (l *launch) try(s *Scan, q Query, deadline time.Time, elastic []string) (ag
 		return l.mend(s, s.heldErr)
 	}
 	if sampled, ok := l.snapshot.(table.Sampled); ok {
-		again, err = sampled.Admit(l.files)
+		again, err = sampled.Admit(l.unsifted())
 	}
 	if again || err != nil || elastic != nil {
 		l.abandon(s)
@@ -77,13 +77,21 @@ func (l *launch) try(s *Scan, q Query, deadline time.Time, elastic []string) (ag
 	return true, l.rehearse(q, elastic)
 }
 
+// unsifted returns the files that a scan without an index would take its schema from, since a result's columns must not depend on one.
+func (l *launch) unsifted() []*table.File {
+	if l.plan.Unsifted == nil {
+		return l.files
+	}
+	return l.plan.Unsifted()
+}
+
 // mend abandons a scan that failed because its schema is too narrow, and widens that. Other failures are left to Next.
 func (l *launch) mend(s *Scan, failure error) (again bool, err error) {
 	if o, ok := errors.AsType[*outgrown](failure); ok {
 		l.abandon(s)
-		files := l.files
+		files := l.unsifted()
 		if s.main.limit >= 0 && !o.conflict { // few may be needed, and doubling bounds the restarts
-			at, reach := slices.IndexFunc(files, func(f *table.File) bool { return f == o.file }), 1<<min(l.restarts-1, 30)
+			at, reach := slices.IndexFunc(files, func(f *table.File) bool { return f.Object.Path == o.file.Object.Path }), 1<<min(l.restarts-1, 30)
 			files = files[max(0, at+1-reach):min(len(files), at+reach)]
 		}
 		_, err := l.snapshot.(table.Sampled).Admit(files)

@@ -117,7 +117,7 @@ func (p *Program) Identity() string {
 	var b strings.Builder
 	b.WriteString(p.clock)
 	p.root.visit(map[*node]bool{}, func(n *node) {
-		b.WriteString(n.typ.String())
+		b.WriteString(n.typ.InFull())
 		if n.test != nil {
 			b.WriteString(n.test())
 		}

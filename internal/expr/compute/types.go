@@ -8,6 +8,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/winnow/winnow/internal/base/lists"
 	"github.com/winnow/winnow/internal/format/schema"
 )
 
@@ -251,6 +252,19 @@ func (t *Type) String() string {
 		return t.Names[0]
 	}
 	return kindNames[t.Kind]
+}
+
+// InFull is a spelling that no other type has. Indexes store it.
+func (t *Type) InFull() string {
+	switch {
+	case t.Kind == Struct || t.Kind == List || t.Kind == Map:
+		return fmt.Sprintf("%s%q%v", kindNames[t.Kind], t.Names, lists.Map(t.Children, (*Type).InFull))
+	case t.Kind == Time || t.Kind == Interval || t.Zoned:
+		return fmt.Sprintf("%v(%d,%t)", t, t.Scale, t.Months)
+	case (t.Kind == Blob || t.Kind == Float) && t.Bits > 0:
+		return fmt.Sprintf("%v(%d)", t, t.Bits)
+	}
+	return t.String()
 }
 
 // Equal reports whether two types are the same.

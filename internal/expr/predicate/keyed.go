@@ -2,6 +2,7 @@ package predicate
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -45,39 +46,48 @@ func (b *binder) keying(o filter.Operand) (*Keying, error) {
 		return nil, fault.New(fault.ErrInvalid, "%.60s is %v, which cannot be indexed; cast it to a plain type", o, program.Type)
 	}
 	k := &Keying{program: program, Leaf: schema.StandIn(0, program.Type.Field("")).Leaf}
-	var identity strings.Builder
-	fmt.Fprintf(&identity, "%v: %v", usualSpelling(o), program.Type)
+	inputs := map[*compute.Input]string{}
+	for input, from := range s.sources { // one that is never read may still decide a type
+		inputs[input] = fmt.Sprintf("; %s %s", schema.Spell(from.trail), input.Type.InFull())
+	}
 	for _, input := range program.Inputs {
 		field, err := b.readable(s.sources[input], &input.Usage)
 		if err != nil {
 			return nil, err
 		}
-		leaves := field.Leaves(nil)
-		if len(leaves) == 0 || slices.ContainsFunc(leaves, (*parquet.Leaf).Virtual) {
+		if leaves := field.Leaves(nil); len(leaves) == 0 || slices.ContainsFunc(leaves, (*parquet.Leaf).Virtual) {
 			return nil, nil
 		}
-		k.Fields = append(k.Fields, field)
-		fmt.Fprintf(&identity, "; %v from", input.Type)
-		for _, leaf := range leaves {
-			fmt.Fprint(&identity, " ", leaf.Index)
-			if leaf.Calendar != nil {
-				fmt.Fprint(&identity, "/", leaf.Calendar.ID)
-			}
-		}
+		k.Fields, inputs[input] = append(k.Fields, field), inputs[input]+" from "+placesOf(field)
 	}
-	k.Identity = identity.String()
+	k.Identity = fmt.Sprintf("%v: %s%s", s.usualSpelling(o), program.Type.InFull(), strings.Join(slices.Sorted(maps.Values(inputs)), ""))
 	return k, nil
 }
 
-// usualSpelling leaves out which of its names a function was given, and how the names of columns were written, since their leaves identify them.
-func usualSpelling(o filter.Operand) filter.Operand {
+// placesOf says which of a file's leaves each part of a field is read from.
+func placesOf(f *schema.Field) string {
+	if f.Variant == nil && len(f.Children) > 0 {
+		return fmt.Sprint(lists.Map(f.Children, placesOf))
+	}
+	return fmt.Sprint(lists.Map(f.Leaves(nil), func(leaf *parquet.Leaf) string {
+		if leaf.Calendar != nil {
+			return fmt.Sprint(leaf.Index, "/", leaf.Calendar.ID)
+		}
+		return fmt.Sprint(leaf.Index)
+	}))
+}
+
+// usualSpelling leaves out which of its names a function was given, and in which case a column was written.
+func (s *scope) usualSpelling(o filter.Operand) filter.Operand {
 	switch o := compute.Unwrapped(o).(type) {
 	case filter.Column:
-		o.Path, o.Quoted = append([]string{strings.ToLower(o.Path[0])}, o.Path[1:]...), false
+		if trail, err := s.declared(o); err == nil {
+			o.Path, o.Quoted = append([]string{trail[0].Arrow.Name}, o.Path[1:]...), false
+		}
 		return o
 	case filter.Call:
 		if o.Name != "LAMBDA" {
-			o.Name, o.Args = compute.CanonicalName(o.Name), lists.Map(o.Args, usualSpelling)
+			o.Name, o.Args = compute.CanonicalName(o.Name), lists.Map(o.Args, s.usualSpelling)
 		}
 		return o
 	}

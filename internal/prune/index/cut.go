@@ -5,9 +5,10 @@ import "math"
 // Random keys, such as hashes and UUIDs, take as much room in order as they do in their column, and their rows come on
 // top. Their first bits tell them apart just as well, so a section may hold only those, and its matches are then verified.
 
-// keptBits is how much of a random key is kept. An absent key then meets a stored one about once in four million
+// UsualBits is how much of a random key is kept. An absent key then meets a stored one about once in four million
 // lookups, in a segment of 2^26 rows. It does not depend on the rows so far, since a merge can never restore what was cut.
-const keptBits = 48
+// FewestBits is for numbers that compress well in their column, as prices do, and makes that once in 64.
+const UsualBits, FewestBits = 48, 32
 
 // spacing is how far apart the rare keys of a section lie.
 type spacing struct {
@@ -35,13 +36,12 @@ func (s *spacing) quantile(share float64) int {
 
 // SafeCut returns, after EndKeys, a cut at which nearly all of the section's keys stay far apart, and
 // about how many bytes that saves. The keys must not have been cut already.
-func (t *TreeWriter) SafeCut() (cut int, saving int64) {
+func (t *TreeWriter) SafeCut(keptBits float64) (cut int, saving int64) {
 	s := &t.spacing
 	if s.keys == 0 {
 		return 0, 0
 	}
-	const leastMargin = 20
-	margin := max(leastMargin, keptBits-math.Log2(float64(s.keys)))
+	margin := keptBits - min(28, math.Log2(float64(s.keys)))
 	if !t.textual {
 		cut = max(0, s.quantile(0.25)-int(math.Ceil(margin)))
 		return cut, s.keys * int64(cut) / 8

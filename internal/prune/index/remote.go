@@ -1,6 +1,7 @@
 package index
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/winnow/winnow/internal/base/cache"
@@ -29,7 +30,8 @@ type region struct {
 func (s *Segment) readAt(dst []byte, offset int64) error {
 	file, end := s.file, offset+int64(len(dst))
 	if !file.Remote() || len(dst) == 0 {
-		return file.ReadAt(dst, offset)
+		file = s.reader()
+		return cmp.Or(file.ReadAt(dst, offset), file.Release())
 	}
 	within := func(r ref) bool { return r.Offset <= offset && end <= r.End() }
 	if offset < file.Object.Size-remotePage && s.Manifest != nil && slices.ContainsFunc(s.directoryExtents(), within) {

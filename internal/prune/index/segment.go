@@ -1,11 +1,13 @@
 package index
 
 import (
+	"cmp"
 	"encoding/binary"
 	"hash/crc32"
 	"io"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/winnow/winnow/internal/base/cache"
 	"github.com/winnow/winnow/internal/base/fault"
@@ -21,6 +23,8 @@ type Segment struct {
 	*Manifest
 	file   *source.File
 	roster func() (*Roster, error)
+	// staysOpen is false for a local segment that is opened for each read.
+	staysOpen bool
 
 	fetchingDirectories sync.Once
 
@@ -36,10 +40,18 @@ const manifestKey, rosterKey, checkKey = -1, -2, -3
 // checksums is false only under fuzzing, which could not get past them.
 var checksums = true
 
+// Files of many schemas have many segments, which would use up the descriptors of a process if they all stayed open.
+const mostOpen = 32
+
+var openSegments atomic.Int32
+
 // Open reads a segment's manifest. Close the result.
 func Open(env *source.Env, store storage.Store, obj storage.Object) (*Segment, error) {
 	s := &Segment{file: source.NewFile(env, store, obj)}
 	s.roster = sync.OnceValues(s.loadRoster)
+	if s.staysOpen = openSegments.Add(1) <= mostOpen; !s.staysOpen {
+		openSegments.Add(-1)
+	}
 	var err error
 	s.Manifest, err = cache.Load(env.Ctx, env.Cache, s.file.Key(cache.IndexBlock, manifestKey), func() (*Manifest, int, error) {
 		m, err := s.readManifest()
@@ -63,8 +75,20 @@ func (s *Segment) Close() {
 	for _, r := range s.regions {
 		s.file.Budget.Give(int64(len(r.data)))
 	}
-	s.held, s.regions = nil, nil
+	if s.staysOpen {
+		openSegments.Add(-1)
+	}
+	s.held, s.regions, s.staysOpen = nil, nil, false
 	_ = s.file.Release() // every block that was used has passed its checksum
+}
+
+// reader returns the file for some reads. Release it.
+func (s *Segment) reader() *source.File {
+	if !s.staysOpen && !s.file.Remote() {
+		return s.file.Again()
+	}
+	s.file.Retain()
+	return s.file
 }
 
 // Name returns the segment's path as messages may show it.
@@ -206,7 +230,9 @@ func (s *Segment) Verify() error {
 // copySection writes all of a section's bytes, and fails if any of them is damaged.
 func (s *Segment) copySection(to io.Writer, section *Section) error {
 	sum := crc32.New(castagnoli)
-	err := copyExtent(io.MultiWriter(to, sum), s.file, section.Extent, max(64<<10, s.file.ReadAhead(4<<20)))
+	file := s.reader()
+	err := copyExtent(io.MultiWriter(to, sum), file, section.Extent, max(64<<10, file.ReadAhead(4<<20)))
+	err = cmp.Or(err, file.Release())
 	if err == nil && checksums && sum.Sum32() != section.sum {
 		return damaged("a section fails its checksum")
 	}

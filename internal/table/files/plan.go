@@ -156,7 +156,11 @@ func (s *snapshot) Plan(request table.Request) (*table.Plan, error) {
 	for _, c := range append(refuters, s.refuters...) {
 		s.env.Trace.PrunedPath(*c)
 	}
-	return s.planOf(s.sift(request.Sieve, left)), nil
+	planned := s.planOf(s.sift(request.Sieve, left))
+	if len(planned.Units) < len(left) {
+		planned.Unsifted = func() []*table.File { return s.planOf(lists.Map(left, s.fileOf)).Files() }
+	}
+	return planned, nil
 }
 
 // sift describes the files that an index leaves.

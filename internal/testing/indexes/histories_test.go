@@ -120,3 +120,12 @@ func travel(t *testing.T, d *dice, root string, snapshots []int64) (pruned int) 
 
 // refusesColumn reports whether a build failed because no file stores its column, as with a partition.
 func refusesColumn(err error) bool { return errors.Is(err, winnow.ErrInvalid) }
+
+func TestAnExpressionOnAColumnWhoseTypeWasAltered(t *testing.T) {
+	root := filepath.Join(t.TempDir(), "table")
+	check(os.CopyFS(root, os.DirFS(testenv.Shared(t, "data", "paimon", "append_table_alter_table_with_cast"))))
+	build(t, root, winnow.Options{}, keys("f3 + 1"))
+	if r := checkSameRows(t, root, always, "f3 + 1 > 0"); len(r.rows) == 0 {
+		t.Error("no row was found")
+	}
+}

@@ -256,6 +256,16 @@ func (m *mix) buildSideBySide() {
 	if err := errors.Join(errs...); err != nil {
 		m.t.Fatal(err)
 	}
+	// Builds that chose different places do not see each other, and the next one joins their work.
+	places := map[string]bool{}
+	for _, name := range filesUnder(m.t.ArtifactDir()) {
+		if isIndexPath(name) {
+			places[filepath.Dir(name)] = true
+		}
+	}
+	if len(places) > 1 {
+		m.buildOn(m.whole(), wanted[0])
+	}
 	for i, v := range views {
 		m.checkCovered(v, wanted[i])
 	}

@@ -34,6 +34,7 @@ func TestAnIndexIsSmallerThanItsColumn(t *testing.T) {
 	}{
 		{"random numbers", int64Type, func(id int) any { return scatter(id) }, false},
 		{"numbers that repeat", int64Type, func(id int) any { return scatter(id) & 0xffff }, false},
+		{"prices", doubleType, func(id int) any { return float64(uint64(scatter(id))%10_000_000) / 100 }, false},
 		{"hexadecimal keys", textType, func(id int) any { return traceOf(id) }, false},
 		{"the text of hexadecimal keys", textType, func(id int) any { return traceOf(id) }, true},
 		{"the text of addresses", textType, func(id int) any { return fmt.Sprint("https://example.com/item/", scatter(id)&0xfffff) }, true},
