@@ -120,7 +120,10 @@ class MappedTable:
         event = {"type": "struct", "fields": [field(first, "string", 3), field(second, "string", 4)]}
         events = {"type": "array", "elementType": event, "containsNull": True}
         tags = {"type": "map", "keyType": "string", "valueType": "string", "valueContainsNull": True}
-        schema = {"type": "struct", "fields": [field(text, "string", 1), field("ev", events, 2), field("tags", tags, 5)]}
+        schema = {
+            "type": "struct",
+            "fields": [field(text, "string", 1), field("ev", events, 2), field("tags", tags, 5)],
+        }
         path = self.root / f"{self.version}.parquet"
         entries = pa.array([[("k", "v")]], pa.map_(pa.string(), pa.string()))
         put(path, c1=[f"T{self.version}"], c2=[[{"c3": "N", "c4": "M"}]], c5=entries)

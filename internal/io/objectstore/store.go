@@ -115,6 +115,15 @@ func (s *Store) Stat(ctx context.Context, path string, tail int) (storage.Object
 	return storage.Object{Path: path, Size: info.Size, Version: s.version(info.Pin.ETag), Tail: info.Tail}, nil
 }
 
+// Lacks reports whether the server says that there is no file at a path. Unlike Stat, it does not then look for a folder.
+func (s *Store) Lacks(ctx context.Context, path string) bool {
+	at, err := s.Cloud.Locate(path)
+	if err == nil {
+		_, err = s.Client.Stat(ctx, s.Cloud.Object(at), 0)
+	}
+	return errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fault.ErrStoreWide)
+}
+
 // refusesPrefix reports whether a listing may have failed as a Hierarchy fails one whose prefix leads through a file.
 func refusesPrefix(err error) bool {
 	refusal, refused := errors.AsType[*remote.Refusal](err)

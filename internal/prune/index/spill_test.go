@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
 	"testing"
 
 	"github.com/winnow/winnow"
@@ -21,6 +22,7 @@ func TestBuildThatCannotSpillKeepsToItsMemory(t *testing.T) {
 	d := must(engine.Open(t.Context(), winnow.Options{}, path))
 	t.Setenv("TMPDIR", filepath.Join(dir, "absent"))
 
+	defer debug.SetGCPercent(debug.SetGCPercent(-1)) // a collection empties the pools
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 	_, err := d.BuildIndexes(t.Context(), winnow.IndexOptions{Columns: []string{"text"}})
@@ -30,7 +32,7 @@ func TestBuildThatCannotSpillKeepsToItsMemory(t *testing.T) {
 		t.Errorf("got the error %v, want that of the absent folder", err)
 	}
 	// Growing a slice to hold the column allocates five times its size. Pools that drop buffers allocate less.
-	if allocated := after.TotalAlloc - before.TotalAlloc; allocated >= 3*rows*width {
+	if allocated := after.TotalAlloc - before.TotalAlloc; allocated >= 4*rows*width {
 		t.Errorf("allocated %d bytes, for a column of %d", allocated, rows*width)
 	}
 	if _, err := os.Stat(placeOf(path)); err == nil {

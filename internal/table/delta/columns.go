@@ -33,7 +33,14 @@ var checkpointTypes = source.NewSchemaOptions(schema.Options{Int96Unit: "us", Ig
 // withParquet calls use with an open file, and again from nothing if it had to wait for memory.
 func withParquet(r *lake.Reader, f *logFile, use func(*parquetFile) error) (err error) {
 	p := &parquetFile{File: source.NewFile(&r.Env.Env, f.store, f.Object), threads: r.Env.Threads}
-	if p.schema, err = p.LoadFooter(checkpointTypes); err == nil {
+	if p.Remote() && !p.HasFooter() { // the footer is long, and the protocol and metadata lie just before it
+		length := min(f.Size, 64<<10)
+		err = p.Preload([]parquet.Extent{{Offset: f.Size - length, Length: length}})
+	}
+	if err == nil {
+		p.schema, err = p.LoadFooter(checkpointTypes)
+	}
+	if err == nil {
 		err = r.Env.Budget.Retry(r.Env.Ctx, func(bool) error { return use(p) })
 	}
 	return f.place().Blame(cmp.Or(err, p.Release()))

@@ -106,6 +106,28 @@ func TestS3ListsOnlyWhatIsNeeded(t *testing.T) {
 	loadFrom(t, dir, "history", strings.TrimSuffix(root, "/history")).checkWhole()
 }
 
+func TestACommitOnS3IsSeenByAnOpenTable(t *testing.T) {
+	const protocol = `{"protocol":{"minReaderVersion":1,"minWriterVersion":1}}` + "\n"
+	folder := s3test.New(t)
+	folder.Put("table/_delta_log/00000000000000000000.json", []byte(protocol+metadataWithColumn("before")))
+	d := must(winnow.Open(t.Context(), folder.URL+"/table"))
+	for _, want := range []string{"before", "before", "after"} {
+		if want == "after" {
+			folder.Put("table/_delta_log/00000000000000000001.json", []byte(metadataWithColumn(want)))
+		}
+		s := must(d.Scan(t.Context(), winnow.Query{}))
+		if got := s.Schema().Field(0).Name; got != want {
+			t.Errorf("the column is %s, want %s", got, want)
+		}
+		s.Close()
+	}
+}
+
+func metadataWithColumn(name string) string {
+	schema := fmt.Sprintf(`{"type":"struct","fields":[{"name":%q,"type":"long","nullable":true,"metadata":{}}]}`, name)
+	return fmt.Sprintf(`{"metaData":{"id":"t","format":{"provider":"parquet"},"schemaString":%q,"partitionColumns":[]}}`, schema)
+}
+
 func TestInspectUsesTheTablesNamesWithinLists(t *testing.T) {
 	dir := t.TempDir()
 	must(0, os.MkdirAll(dir+"/mapped/_delta_log", 0o755))

@@ -106,9 +106,8 @@ func (t *Table) isCurrent(r *lake.Reader, s *state) bool {
 		if i == 0 {
 			now, err := r.Stat(known.place(), 0)
 			unchanged = err == nil && now.Version != "" && now.Version == known.Version
-		} else if isLast = t.opts.HasSnapshot; !isLast {
-			_, err := r.Stat(t.root.Join(logFolder, commitName(s.version+1)), 0)
-			isLast = errors.Is(err, fs.ErrNotExist)
+		} else {
+			isLast = t.opts.HasSnapshot || r.Lacks(t.root.Join(logFolder, commitName(s.version+1)))
 		}
 		return nil
 	})

@@ -4,7 +4,10 @@ package lake
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
+	"errors"
+	"io/fs"
 	"os"
 	"strings"
 	"sync/atomic"
@@ -60,6 +63,18 @@ func (r *Reader) Stat(p Place, tail int64) (storage.Object, error) {
 		err = fault.Corrupt("a folder is where a file should be")
 	}
 	return obj, p.Blame(err)
+}
+
+// Lacks reports whether a file is known not to be there, as a table's next commit usually is.
+func (r *Reader) Lacks(p Place) bool {
+	if store, can := p.Store.(interface {
+		Lacks(ctx context.Context, path string) bool
+	}); can {
+		r.Env.CountLookup(p.Store)
+		return store.Lacks(r.Env.Ctx, p.Path)
+	}
+	_, err := r.Stat(p, 0)
+	return errors.Is(err, fs.ErrNotExist)
 }
 
 // ReadRange reads a part of one version of a file.

@@ -227,16 +227,16 @@ func (t *Table) latestCommit(r *lake.Reader) (*commit, error) {
 	hint, _ := r.ReadWhole(t.branch.Join("snapshot", "LATEST"), 0)
 	if id, err := strconv.ParseInt(strings.TrimSpace(string(hint)), 10, 63); err == nil {
 		var c *commit
-		var errNext error
+		var isLast bool
 		err = r.Env.Each(2, t.root.Store, func(i int) (err error) {
 			if i == 0 {
 				c, err = readCommit(r, t.snapshotFile(id))
 			} else {
-				_, errNext = r.Stat(t.snapshotFile(id+1), 0)
+				isLast = r.Lacks(t.snapshotFile(id + 1))
 			}
 			return err
 		})
-		if err == nil && errors.Is(errNext, fs.ErrNotExist) {
+		if err == nil && isLast {
 			return c, nil
 		}
 	}
