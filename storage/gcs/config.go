@@ -71,7 +71,7 @@ func newStore(opts remote.Options, endpoint string, who identity, scope string) 
 		return nil, err
 	}
 	c.client = remote.NewClient(remote.Config{Limits: limits})
-	return &objectstore.Store{Cloud: c, Client: c.client, Scope: scope}, nil
+	return &objectstore.Store{Cloud: c, Client: c.client, Scope: scope, ListsAfter: true}, nil
 }
 
 // payerOf returns the project to bill. As in gcsfs, requester_pays names one, or is true for that of the option project.

@@ -98,7 +98,7 @@ func newStore(ctx context.Context, opts remote.Options) (storage.Store, error) {
 		link.TLS = client.GetTransport().TLSClientConfig // has AWS_CA_BUNDLE
 	}
 	s.client = remote.NewClient(link)
-	return &objectstore.Store{Cloud: s, Client: s.client, Scope: scope}, nil
+	return &objectstore.Store{Cloud: s, Client: s.client, Scope: scope, ListsAfter: true}, nil
 }
 
 func loadConfig(ctx context.Context, opts remote.Options, anonymous bool) (aws.Config, error) {

@@ -58,7 +58,12 @@ func (l *launch) closeSnapshot() error {
 
 // begin makes one attempt, and reads nothing yet.
 func (l *launch) begin(q Query) (s *Scan, err error) {
-	env := l.env
+	env, selective := l.env, len(q.Filter.Terms) > 0 && q.Limit != 0
+	awaitScout := func() {}
+	if selective && env.Indexes != nil {
+		awaitScout = env.Indexes.Finder.Scout()
+		defer awaitScout()
+	}
 	if l.snapshot == nil {
 		snapshot, err := l.table.Snapshot(env, table.Scope{Filter: q.Filter, Parts: q.Parts})
 		if err != nil {
@@ -96,7 +101,7 @@ func (l *launch) begin(q Query) (s *Scan, err error) {
 	}
 	shared, needs := l.newResources(q), s.method.needs()
 	// The meaning of a column on which files disagree is taken from those that are planned.
-	if len(q.Filter.Terms) > 0 && q.Limit != 0 && !slices.ContainsFunc(output.roots(), (*schema.Field).HasDiscord) {
+	if selective && !slices.ContainsFunc(output.roots(), (*schema.Field).HasDiscord) {
 		needs.Sieve = table.NewSieve(env, shared.binder(s.method.requests()))
 	}
 	if l.plan, err = l.snapshot.Plan(needs); err != nil {
@@ -107,6 +112,7 @@ func (l *launch) begin(q Query) (s *Scan, err error) {
 	if err := l.describe(s, q, output); err != nil {
 		return nil, err
 	}
+	awaitScout() // which reads env.Ctx
 	env.Ctx, s.cancel = context.WithCancel(l.ctx)
 	s.main = l.mainPipeline(shared, q, output, unordered)
 	s.main.scheduler.start(s.method.firstTask(s.main, l.plan.Units))

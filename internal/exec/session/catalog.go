@@ -30,6 +30,8 @@ func (s *Session) openInCatalog(env *table.Env, sources []files.Source) (err err
 		return err
 	}
 	s.Expect(s.Table.Format, s.Table.Folder)
+	places, connect := s.places(nil)
+	s.IndexHome.ConnectTable = func(ctx context.Context) (storage.Store, error) { return connect(ctx, places[0]) }
 	return nil
 }
 

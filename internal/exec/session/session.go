@@ -32,6 +32,7 @@ import (
 	"github.com/winnow/winnow/internal/table"
 	"github.com/winnow/winnow/internal/table/files"
 	"github.com/winnow/winnow/internal/table/formats"
+	"github.com/winnow/winnow/storage"
 )
 
 // Engine is what sessions share.
@@ -169,6 +170,7 @@ func (s *Session) Open(ctx context.Context, counters *metrics.Counters, sources 
 		s.Table, err = formats.Open(s.Env(ctx, counters, nil), sources, s.tableOptions())
 		if s.Table.Format != nil {
 			s.Expect(s.Table.Format, s.Table.Folder)
+			s.IndexHome.ConnectTable = func(context.Context) (storage.Store, error) { return sources[0].Store, nil }
 		}
 		return err
 	})

@@ -61,24 +61,35 @@ type Entry struct {
 }
 
 // pages hands visit each page of a listing, for as long as it returns true.
-func (s *Store) pages(ctx context.Context, at Location, ask PageRequest, visit func(Page) bool) error {
+func (s *Store) pages(ctx context.Context, at Location, ask PageRequest, landmarks []string, visit func(Page) bool) error {
 	seen := map[string]bool{"": true}
-	for {
-		p, err := s.Cloud.Page(ctx, at, ask)
-		if err != nil || !visit(p) || !p.More {
-			return err
+	p, ahead, err := s.firstPages(ctx, at, ask, landmarks)
+	for err == nil {
+		if met := slices.IndexFunc(p.Entries, func(e Entry) bool { return ahead[e.Key].Entries != nil }); met >= 0 {
+			if !visit(Page{Entries: p.Entries[:met]}) {
+				break
+			}
+			key := p.Entries[met].Key
+			p = ahead[key]
+			delete(ahead, key)
+			continue
+		}
+		if !visit(p.Page) || !p.More {
+			break
 		}
 		if seen[p.Token] {
 			return errors.New("the server cut a listing short and gave no new token to continue it")
 		}
-		seen[p.Token], ask.Token = true, p.Token
+		seen[p.Token], p.ask.Token = true, p.Token
+		p.Page, err = s.Cloud.Page(ctx, at, p.ask)
 	}
+	return err
 }
 
 // findFolder fails unless at is a bucket, or some key lies under it.
 func (s *Store) findFolder(ctx context.Context, at Location) error {
 	found := at.Key == ""
-	err := s.pages(ctx, at, PageRequest{Prefix: at.prefix(), Shallow: true, Most: 1}, func(p Page) bool {
+	err := s.pages(ctx, at, PageRequest{Prefix: at.prefix(), Shallow: true, Most: 1}, nil, func(p Page) bool {
 		found = found || len(p.Entries)+len(p.Prefixes) > 0
 		return !found
 	})
@@ -127,6 +138,8 @@ type extent struct {
 	shallow bool
 	after   string
 	until   []string
+	// landmarks are only for a whole tree.
+	landmarks []string
 }
 
 func (s *Store) list(ctx context.Context, dir string, want extent) ([]storage.Object, error) {
@@ -140,7 +153,7 @@ func (s *Store) list(ctx context.Context, dir string, want extent) ([]storage.Ob
 	if want.after != "" {
 		ask.After = at.prefix() + want.after
 	}
-	err = s.pages(ctx, at, ask, func(p Page) bool {
+	err = s.pages(ctx, at, ask, want.landmarks, func(p Page) bool {
 		entries, prefixes = append(entries, p.Entries...), append(prefixes, p.Prefixes...)
 		return !slices.ContainsFunc(want.until, func(name string) bool { return slices.Contains(p.Prefixes, at.prefix()+name+"/") })
 	})

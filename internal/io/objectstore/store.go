@@ -44,6 +44,8 @@ type Store struct {
 	Scope string
 	// PageSize bounds the pages of a listing. If it is 0, the server does.
 	PageSize int
+	// ListsAfter says that the cloud heeds a PageRequest's After.
+	ListsAfter bool
 }
 
 // Location is a URL taken apart. The key is literal: nothing in it is an escape.

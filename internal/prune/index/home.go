@@ -38,10 +38,14 @@ func FolderFor(name string) (folder string, isPlace bool) {
 type Home struct {
 	// Table is the folder of a table whose log names its files.
 	Table string
+	// ConnectTable, unless nil, gives the store of that folder.
+	ConnectTable func(context.Context) (storage.Store, error)
 
 	store storage.Store // of dir
 	dir   string
 	seen  atomic.Bool // a scan has looked for dir, and did not find it missing
+	// scouted says that a scan has called Scout.
+	scouted atomic.Bool
 	// listings has what is known of remote places, and routes the places of local folders.
 	listings, routes sync.Map
 }

@@ -73,6 +73,8 @@ type Table struct {
 	remoteFile remoteFile
 	// folders are the remote sources that have proved to be folders. Listing one again shows that it still is.
 	folders sync.Map
+	// landmarks has, for each root, paths that divide the listing of its tree into pages.
+	landmarks sync.Map
 
 	typed typedTables
 }
@@ -150,6 +152,7 @@ func (t *Table) look(env *table.Env, filter *predicate.Filter) (*snapshot, error
 			if s.only != nil && s.only.Store == storage.Local && s.only.Object.Version != "" {
 				t.lone.Store(new(s.roots))
 			}
+			s.noteFirstLandmarks()
 			return s, nil
 		}
 		_ = s.Close()

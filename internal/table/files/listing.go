@@ -75,9 +75,10 @@ func (s *snapshot) listTree(root *place) error {
 	}
 	_, err := s.listings.trees.get(root.Path, func() (struct{}, error) {
 		s.env.CountLookup(root.store)
-		objects, err := lister.ListTree(s.env.Ctx, root.Path)
+		objects, err := s.listByLandmarks(lister, root.Path)
 		if err == nil {
 			s.listings.folders.offer(root.Path, s.listings.learnTree(root.Path, objects))
+			s.noteLandmarks(root)
 		}
 		return struct{}{}, err
 	})

@@ -14,7 +14,8 @@ import (
 	_ "github.com/winnow/winnow/storage/s3"
 )
 
-const mostFirstTrips, mostWarmTrips = 5, 2
+// A table's first lookup lists the index while it asks the log for new commits.
+const mostFolderTrips, mostTableTrips, mostWarmTrips = 5, 4, 2
 
 func TestRoundTripsOfALookupOnS3(t *testing.T) {
 	for _, c := range []struct {
@@ -38,7 +39,9 @@ func TestRoundTripsOfALookupOnS3(t *testing.T) {
 				bucket.Put("lake/"+name, data)
 				actions = append(actions, object{"add": object{"path": name, "size": len(data), "partitionValues": object{}, "modificationTime": 1, "dataChange": true}})
 			}
+			opts, mostFirstTrips := winnow.Options{IndexPolicy: c.policy, MaxStaleness: time.Hour}, mostFolderTrips
 			if c.delta {
+				opts.MaxStaleness, mostFirstTrips = 0, mostTableTrips
 				bucket.Put("lake/"+deltaLogName(0), deltaCommit(actions...))
 			}
 			source := bucket.URL + "/lake"
@@ -49,19 +52,19 @@ func TestRoundTripsOfALookupOnS3(t *testing.T) {
 				}
 			})
 			first, second := c.rowsEach+c.rowsEach/3, (c.files-2)*c.rowsEach+c.rowsEach/2
-			checkRoundTrips(t, bucket.Endpoint, source, c.policy, keyIs, first, second)
-			checkRoundTrips(t, bucket.Endpoint, source, c.policy, traceIs, first, second)
+			checkRoundTrips(t, bucket.Endpoint, source, opts, mostFirstTrips, keyIs, first, second)
+			checkRoundTrips(t, bucket.Endpoint, source, opts, mostFirstTrips, traceIs, first, second)
 		})
 	}
 }
 
 // checkRoundTrips looks up two rows in turn. A gate can only count too many trips, so it is given more patience before the test fails.
-func checkRoundTrips(t *testing.T, endpoint, source, policy string, where func(id int) string, firstID, secondID int) {
+func checkRoundTrips(t *testing.T, endpoint, source string, opts winnow.Options, mostFirstTrips int, where func(id int) string, firstID, secondID int) {
 	t.Helper()
 	var first, warm [][]string
 	for patience := 20 * time.Millisecond; patience < time.Second; patience *= 3 {
 		g := newGate(t, endpoint, patience)
-		d := open(t, source, winnow.Options{IndexPolicy: policy, MaxStaleness: time.Hour})
+		d := open(t, source, opts)
 		lookUp := func(id int) [][]string {
 			r := scan(t, d, where(id))
 			if !slices.Equal(r.ids(), []int64{int64(id)}) || r.FilesPlanned != 1 {
