@@ -8,9 +8,25 @@ import (
 	"strings"
 )
 
-// Expand returns the plain path that a file:// URL or a leading ~ stands for, and any other p as it is.
+// Expand returns the plain path that a file:// URL, a leading ~ or a .. after a link stands for, and any other p as it is.
 // So it leaves a URL that names another machine, and, as a shell does, a ~name that is no user's.
-func Expand(p string) string {
+func Expand(p string) string { return climbLinks(plainPath(p)) }
+
+// climbLinks makes a path safe to clean. The system takes link/.. to be the target's parent, and cleaning the link's.
+func climbLinks(p string) string {
+	last := strings.LastIndex(p+"/", "/../")
+	if last < 0 || !IsLocal(p) {
+		return p
+	}
+	climb, below := p[:last+len("/..")], p[last+len("/.."):]
+	reached, err := filepath.EvalSymlinks(climb)
+	if cleaned, _ := filepath.EvalSymlinks(filepath.Clean(climb)); err != nil || cleaned == reached {
+		return p
+	}
+	return filepath.Join(reached, below)
+}
+
+func plainPath(p string) string {
 	if rest, tilde := strings.CutPrefix(p, "~"); tilde {
 		name, _, _ := strings.Cut(filepath.ToSlash(rest), "/")
 		if home, below := homeOf(name), rest[len(name):]; home != "" && below != "" {

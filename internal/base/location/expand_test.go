@@ -3,7 +3,9 @@
 package location_test
 
 import (
+	"os"
 	"os/user"
+	"path/filepath"
 	"testing"
 
 	"github.com/winnow/winnow/internal/base/location"
@@ -26,6 +28,27 @@ func TestExpand(t *testing.T) {
 	for given, want := range cases {
 		if got := location.Expand(given); got != want {
 			t.Errorf("%q expands to %q, want %q", given, got, want)
+		}
+	}
+}
+
+// The system says which folder a path names.
+func TestExpandedPathSurvivesCleaning(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for _, err := range []error{os.MkdirAll("far/inner", 0o700), os.Mkdir("far/data", 0o700), os.Mkdir("data", 0o700), os.Symlink("far/inner", "link")} {
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	for _, given := range []string{"link/../data", "link/..", "link/../", "link/../../data", "data/../link/../data", "far/inner/../data"} {
+		want, _ := os.Stat(given)
+		if got, err := os.Stat(filepath.Clean(location.Expand(given))); err != nil || !os.SameFile(got, want) {
+			t.Errorf("%q expands to %q, which is another folder once cleaned", given, location.Expand(given))
+		}
+	}
+	for _, same := range []string{"far/inner/../data", "link", "missing/../data", "s3://b/link/../data"} {
+		if got := location.Expand(same); got != same {
+			t.Errorf("%q expands to %q", same, got)
 		}
 	}
 }
