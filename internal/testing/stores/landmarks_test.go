@@ -9,7 +9,6 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/winnow/winnow"
-	"github.com/winnow/winnow/internal/base/parallel"
 	"github.com/winnow/winnow/internal/io/objectstore"
 	"github.com/winnow/winnow/internal/testing/cloudtest"
 	"github.com/winnow/winnow/internal/testing/s3test"
@@ -70,10 +69,9 @@ func TestLongListingWaitsForNoToken(t *testing.T) {
 	const days, filesEach = 5, 450
 	folder, oneRow := cloudtest.S3(t), writeEvents(0, 1, 1, false)
 	name := func(day, part int) string { return fmt.Sprintf("day=%d/%03d.parquet", day, part) }
-	_ = parallel.Each(8, days*filesEach, func(i int) error {
+	for i := range days * filesEach {
 		folder.Put(name(i%days, i/days), oneRow)
-		return nil
-	})
+	}
 	proxy := folder.Proxy()
 	d := open(t, winnow.EngineOptions{}, winnow.Options{}, folder.URL)
 	listsAtOnce := func(rows int64) {
