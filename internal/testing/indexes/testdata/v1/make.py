@@ -19,7 +19,7 @@ MODIFIED = 1_767_225_600
 ROWS = 600
 
 
-def index(source, *flags):
+def index(source: Path, *flags: str) -> None:
     for path in source.rglob("*.parquet"):
         os.utime(path, (MODIFIED, MODIFIED))
     subprocess.run([sys.argv[1], "index", "build", source, *flags], check=True)
